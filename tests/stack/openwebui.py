@@ -238,8 +238,10 @@ class Turn:
 
     def stop(self):
         """Press Stop."""
-        for task in self._tasks():
-            self.user.post(f"/api/tasks/stop/{task}")
+        if self.user.webui.version >= (0, 9):
+            self.user.post(f"/api/tasks/chat/{self.chat_id}/stop")
+        else:
+            self.user.webui.admin.post(f"/api/tasks/stop/{self._tasks()[0]}")
         return self.wait()
 
     def stored_chat(self):
