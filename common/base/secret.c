@@ -1,0 +1,183 @@
+#include "base/secret.h"
+
+#include <ctype.h>
+
+#include "base/str.h"
+
+/* A shorter secret is masked only as a whole word, or "1234" would spoil every number. */
+#define DISTINCTIVE_LENGTH 8
+#define VALUE_ENDS WHITESPACE "\"'"
+#define ALNUM "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
+
+static struct strv secrets;
+
+static const char *const secret_flags[] = {"--api-key",	 "--api_key", "--hf-token",
+					   "--hf_token", "-hft",      "--password"};
+
+void secret_register(const char *secret)
+{
+	/* What people type where a client insists on a key and the server wants none. */
+	static const char *const placeholders[] = {"none",	"null",	     "empty",  "dummy",
+						   "ollama",	"llama",     "openai", "local",
+						   "llama.cpp", "llama-swap"};
+
+	if (!secret || strlen(secret) < 3 || strv_contains(&secrets, secret))
+		return;
+	array_foreach(placeholder, placeholders)
+		if (strcaseeq(secret, *placeholder))
+			return;
+	strv_push(&secrets, secret);
+}
+
+bool secret_is_flag(const char *word)
+{
+	array_foreach(flag, secret_flags)
+		if (streq(word, *flag))
+			return true;
+	return false;
+}
+
+/* Whether the len bytes at name are a variable, field or query parameter that holds a secret. */
+static bool is_secret_name(const char *name, size_t len)
+{
+	static const char *const in_any_case[] = {
+		"api_key", "api-key",  "apikey",       "password",   "passwd",
+		"secret",  "hf_token", "access_token", "auth_token", "signature"};
+	static const char *const in_capitals[] = {"_KEY", "_KEYS", "TOKEN"};
+
+	array_foreach(end, in_any_case)
+		if (len >= strlen(*end) &&
+		    !strncasecmp(name + len - strlen(*end), *end, strlen(*end)))
+			return true;
+	array_foreach(end, in_capitals)
+		if (len >= strlen(*end) && !strncmp(name + len - strlen(*end), *end, strlen(*end)))
+			return true;
+	return false;
+}
+
+void secret_register_words(char *const *words)
+{
+	for (; words && *words; words++) {
+		const char *equals = strchr(*words, '=');
+		const char *value = secret_is_flag(*words) ? words[1] : NULL;
+
+		if (equals && is_secret_name(*words, (size_t)(equals - *words)))
+			value = equals + 1;
+		if (!value)
+			continue;
+
+		/* llama-server takes several keys in one value. */
+		CLEANUP(strv_done) struct strv keys = {0};
+
+		strv_split(&keys, value, ",");
+		vec_foreach(key, &keys)
+			secret_register(*key);
+	}
+}
+
+static bool is_word_char(char c)
+{
+	return isalnum((unsigned char)c) || c == '_' || c == '-';
+}
+
+/* A stretch of text to mask. The finders below look at a word and return one, or none. */
+struct span {
+	const char *start;
+	size_t len;
+};
+
+static struct span value_at(const char *s, const char *ends)
+{
+	if (*s == '"' || *s == '\'')
+		return (struct span){s + 1, strcspn(s + 1, (char[]){*s, '\n', '\0'})};
+	/* A reference such as ${env.KEY} or $KEY gives nothing away. */
+	return (struct span){s, *s == '$' ? 0 : strcspn(s, ends)};
+}
+
+static struct span find_by_name(const char *word, size_t len, char before)
+{
+	const char *after = word + len;
+	char name[16] = "";
+
+	if (len < sizeof(name))
+		memcpy(name, word, len);
+	if (*after == ' ' && secret_is_flag(name))
+		return value_at(after + strspn(after, " "), VALUE_ENDS);
+	if (*after == ' ' && strcaseeq(name, "bearer") && strcspn(after + 1, VALUE_ENDS) >= 8)
+		return value_at(after + 1, VALUE_ENDS);
+	if (strcaseeq(name, "authorization") && startswith(after, ": Basic "))
+		return value_at(after + strlen(": Basic "), VALUE_ENDS);
+	if (*after == '=' && (before == '?' || before == '&') &&
+	    (strcaseeq(name, "key") || strcaseeq(name, "token") || strcaseeq(name, "auth")))
+		return value_at(after + 1, VALUE_ENDS "&");
+	if (!is_secret_name(word, len))
+		return (struct span){0};
+	if (*after == '=')
+		return value_at(after + 1, VALUE_ENDS "&");
+	if (startswith(after, "\":"))
+		return value_at(after + 2 + strspn(after + 2, " "), VALUE_ENDS ",}");
+	if (startswith(after, ": ") && (strcaseeq(name, "x-api-key") || streq(name, "apiKey")))
+		return value_at(after + 2, VALUE_ENDS);
+	return (struct span){0};
+}
+
+static struct span find_by_shape(const char *word, size_t len)
+{
+	const char *authority = startswith(word + len, "://");
+
+	if (authority) {
+		const char *at = memrchr(authority, '@', strcspn(authority, VALUE_ENDS "/"));
+
+		return (struct span){authority, at ? (size_t)(at - authority) : 0};
+	}
+	if ((startswith(word, "sk-") && len >= 20) ||
+	    (startswith(word, "hf_") && strspn(word + 3, ALNUM) >= 20))
+		return (struct span){word, len};
+	if (startswith(word, "eyJ") && startswith(word + len, ".eyJ"))
+		return (struct span){word, strspn(word, ALNUM "_-.")};
+	return (struct span){0};
+}
+
+static size_t registered_at(const char *s, char before)
+{
+	size_t longest = 0;
+
+	vec_foreach(secret, &secrets) {
+		const char *end = **secret == *s ? startswith(s, *secret) : NULL;
+
+		if (end && (end - s >= DISTINCTIVE_LENGTH ||
+			    (!is_word_char(before) && !is_word_char(*end))))
+			longest = MAX(longest, (size_t)(end - s));
+	}
+	return longest;
+}
+
+char *secret_mask(const char *s)
+{
+	struct strbuf b = {0};
+	const char *copied = s;
+
+	for (const char *p = s; *p;) {
+		const char before = (char)(p > s ? p[-1] : ' ');
+		struct span secret = {p, registered_at(p, before)};
+
+		if (!secret.len && is_word_char(*p) && !is_word_char(before)) {
+			size_t len = 1;
+
+			while (is_word_char(p[len]))
+				len++;
+			secret = find_by_name(p, len, before);
+			if (!secret.len)
+				secret = find_by_shape(p, len);
+		}
+		if (!secret.len) {
+			p++;
+			continue;
+		}
+		strbuf_add(&b, copied, (size_t)(secret.start - copied));
+		strbuf_puts(&b, SECRET_MASK);
+		p = copied = secret.start + MAX(secret.len, registered_at(secret.start, ' '));
+	}
+	strbuf_puts(&b, copied);
+	return strbuf_take(&b);
+}
