@@ -19,8 +19,7 @@ void cursor_init(struct cursor *c, const struct gguf_source *source, struct gguf
 void cursor_done(struct cursor *c);
 
 /* Fails the cursor, unless it has failed already, and returns its failure. */
-int cursor_malformed(struct cursor *c, const char *format, ...)
-	PRINTF(2, 3);
+int cursor_malformed(struct cursor *c, const char *format, ...) PRINTF(2, 3);
 
 void cursor_read(struct cursor *c, void *buffer, size_t len);
 uint32_t cursor_u32(struct cursor *c);

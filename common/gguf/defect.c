@@ -75,7 +75,8 @@ static int identify_text(struct gguf_defect *defect, const char *name, const cha
 
 		defect->missing = size ? strtoull(size + strlen("\nsize "), NULL, 10) : 0;
 		return gguf_defect_set(defect, GGUF_LFS_POINTER,
-				       "%s is a Git LFS pointer, not the model it stands for", name);
+				       "%s is a Git LFS pointer, not the model it stands for",
+				       name);
 	}
 	/* A server's refusal, saved under the model's name, says best what went wrong. */
 	return gguf_defect_set(defect, GGUF_OTHER_FORMAT, "%s is text, not a GGUF file: \"%.*s\"",

@@ -36,4 +36,5 @@ int gguf_defect_set(struct gguf_defect *defect, enum gguf_defect_kind kind, cons
 int gguf_defect_unreadable(struct gguf_defect *defect, const char *name, int code);
 
 /* Says what a file is whose first bytes, `head`, are not a GGUF's. Returns -EBADMSG. */
-int gguf_defect_identify(struct gguf_defect *defect, const char *name, const void *head, size_t len);
+int gguf_defect_identify(struct gguf_defect *defect, const char *name, const void *head,
+			 size_t len);

@@ -11,7 +11,8 @@ static const struct {
 	[GGUF_UNREADABLE] = {CAUSE_MODEL_FILE_UNREADABLE, NULL},
 	[GGUF_DIRECTORY] = {CAUSE_CORRUPT_GGUF, "Give the path of the .gguf file in it."},
 	[GGUF_HTML] = {CAUSE_CORRUPT_GGUF,
-		       "Download the file's /resolve/ link, not its /blob/ page, or run " FETCH "."},
+		       "Download the file's /resolve/ link, not its /blob/ page, or run " FETCH
+		       "."},
 	[GGUF_LFS_POINTER] = {CAUSE_CORRUPT_GGUF,
 			      "Run git lfs pull in that clone, or run " FETCH "."},
 	[GGUF_OTHER_FORMAT] = {CAUSE_CORRUPT_GGUF, "Get a GGUF file of the model: " FETCH "."},
@@ -19,7 +20,7 @@ static const struct {
 	[GGUF_MALFORMED] = {CAUSE_CORRUPT_GGUF, "Download it again: " FETCH " --force."},
 	[GGUF_CUT_HEADER] = {CAUSE_CORRUPT_GGUF, "Download it again: " FETCH "."},
 	[GGUF_CUT_WEIGHTS] = {CAUSE_CORRUPT_GGUF, "Finish the download: " FETCH
-			      " in its folder keeps the bytes that are there."},
+						  " in its folder keeps the bytes that are there."},
 	[GGUF_MISSING_SHARD] = {CAUSE_MODEL_FILE_UNREADABLE,
 				"Keep all shards in one folder, under their own names. " FETCH
 				" downloads the absent ones."},
@@ -52,7 +53,8 @@ struct finding *gguf_check(const char *path, const char *model)
 		AUTOFREE char *first = gguf_split_path(path, 1);
 
 		f = finding_new(CAUSE_MODEL_FILE_UNREADABLE, CONFIDENCE_PROVED, model);
-		finding_summary(f, "%s is not the model's first shard, which llama.cpp needs.", path);
+		finding_summary(f, "%s is not the model's first shard, which llama.cpp needs.",
+				path);
 		finding_fix(f, "Use %s.", first);
 	}
 	return f;

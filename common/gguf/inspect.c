@@ -55,8 +55,8 @@ static int check_shards_exist(const char *path, unsigned count, struct gguf_defe
 	}
 	if (!absent)
 		return 0;
-	gguf_defect_set(defect, GGUF_MISSING_SHARD, "%s has %u of its %u shards missing: %s%s", path,
-			absent, count, names.data, absent > LISTED_SHARDS ? ", ..." : "");
+	gguf_defect_set(defect, GGUF_MISSING_SHARD, "%s has %u of its %u shards missing: %s%s",
+			path, absent, count, names.data, absent > LISTED_SHARDS ? ", ..." : "");
 	return defect->code = -ENOENT;
 }
 
@@ -86,11 +86,11 @@ static int add_other_shards(struct gguf **model, const char *path, struct gguf_d
 			return defect->code;
 	}
 	if (gguf_uint(*model, "split.tensors.count", (*model)->tensors.n) != (*model)->tensors.n)
-		return gguf_defect_set(defect, GGUF_MALFORMED,
-				       "%s and its other shards are not of one model: they hold %zu "
-				       "tensors instead of %" PRIu64,
-				       path, (*model)->tensors.n,
-				       gguf_uint(*model, "split.tensors.count", 0));
+		return gguf_defect_set(
+			defect, GGUF_MALFORMED,
+			"%s and its other shards are not of one model: they hold %zu "
+			"tensors instead of %" PRIu64,
+			path, (*model)->tensors.n, gguf_uint(*model, "split.tensors.count", 0));
 	return 0;
 }
 

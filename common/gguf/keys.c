@@ -63,7 +63,8 @@ static int read_key(struct cursor *c, struct gguf_key *key)
 	uint32_t type;
 
 	if (len == 0 || len > MAX_KEY_NAME)
-		return cursor_malformed(c, "a key's name is %" PRIu64 " bytes long (the limit is %d)",
+		return cursor_malformed(c,
+					"a key's name is %" PRIu64 " bytes long (the limit is %d)",
 					len, MAX_KEY_NAME);
 	key->name = cursor_dup(c, len);
 	type = cursor_u32(c);
@@ -76,10 +77,9 @@ static int read_key(struct cursor *c, struct gguf_key *key)
 		return cursor_malformed(c, "key %.64s has the invalid type %" PRIu32, key->name,
 					type);
 	if (key->count > MAX_ARRAY_LENGTH)
-		return cursor_malformed(c,
-					"key %.64s claims %" PRIu64 " values (the limit is %" PRIu64
-					")",
-					key->name, key->count, MAX_ARRAY_LENGTH);
+		return cursor_malformed(
+			c, "key %.64s claims %" PRIu64 " values (the limit is %" PRIu64 ")",
+			key->name, key->count, MAX_ARRAY_LENGTH);
 	key->type = type;
 	read_value(c, key);
 	return c->failure;

@@ -26,4 +26,5 @@ struct gguf_source {
  * Adds one file to `model`, which starts out zeroed: the first gives the metadata, and each its
  * tensors. Weights that are cut short are no failure. After one, `model` is as it was.
  */
-int gguf_add_shard(struct gguf *model, const struct gguf_source *source, struct gguf_defect *defect);
+int gguf_add_shard(struct gguf *model, const struct gguf_source *source,
+		   struct gguf_defect *defect);

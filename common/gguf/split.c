@@ -37,5 +37,6 @@ char *gguf_split_path(const char *path, unsigned number)
 
 	if (!gguf_split_parse(path, &split))
 		return xstrdup(path);
-	return xasprintf("%.*s-%05u-of-%05u.gguf", (int)split.prefix_len, path, number, split.count);
+	return xasprintf("%.*s-%05u-of-%05u.gguf", (int)split.prefix_len, path, number,
+			 split.count);
 }

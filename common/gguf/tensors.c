@@ -54,9 +54,9 @@ static int read_tensor(struct cursor *c, struct gguf_tensor *t)
 	uint64_t len = cursor_u64(c);
 
 	if (len > MAX_TENSOR_NAME)
-		return cursor_malformed(c,
-					"a tensor's name is %" PRIu64 " bytes long (the limit is %d)",
-					len, MAX_TENSOR_NAME);
+		return cursor_malformed(
+			c, "a tensor's name is %" PRIu64 " bytes long (the limit is %d)", len,
+			MAX_TENSOR_NAME);
 	t->name = cursor_dup(c, len);
 	t->layer = layer_of(t->name);
 	if (read_shape(c, t) < 0)
@@ -79,15 +79,17 @@ static int check_layout(struct cursor *c, struct gguf *file, uint64_t alignment)
 	vec_foreach(t, &file->tensors) {
 		bool last = t == first + file->tensors.n - 1;
 
-		if ((t == first ? t->offset != 0 : t->offset < t[-1].offset) || t->offset % alignment)
+		if ((t == first ? t->offset != 0 : t->offset < t[-1].offset) ||
+		    t->offset % alignment)
 			return cursor_malformed(c, "tensor %.64s is out of place", t->name);
-		if (!t->type ||
-		    (t->dims[0] % t->type->block_length == 0 &&
-		     (last || t[1].offset == roundup(t->offset + t->bytes, alignment))))
+		if (!t->type || (t->dims[0] % t->type->block_length == 0 &&
+				 (last || t[1].offset == roundup(t->offset + t->bytes, alignment))))
 			continue;
 		if (t->type_id < FIRST_CONTESTED_TYPE)
-			return cursor_malformed(c, "the shape of tensor %.64s does not match its "
-						   "type and place", t->name);
+			return cursor_malformed(c,
+						"the shape of tensor %.64s does not match its "
+						"type and place",
+						t->name);
 		vec_foreach(same, &file->tensors)
 			if (same->type_id == t->type_id)
 				same->type = NULL;
@@ -104,7 +106,8 @@ static bool size_by_likeness(const struct gguf *file, struct gguf_tensor *last, 
 	for (const struct gguf_tensor *t = file->tensors.items; t < last; t++)
 		if (t->type_id == last->type_id && t->dims[0] == last->dims[0] &&
 		    row_count(t) >= alignment &&
-		    !__builtin_mul_overflow(t->bytes / row_count(t), row_count(last), &last->bytes) &&
+		    !__builtin_mul_overflow(t->bytes / row_count(t), row_count(last),
+					    &last->bytes) &&
 		    last->bytes <= MAX_OFFSET)
 			return true;
 	return false;
@@ -124,8 +127,9 @@ static void place_tensors(struct gguf *file, struct gguf_shard *shard, uint64_t 
 		t->offset += data_start;
 		if (!t->type && last && !size_by_likeness(file, t, alignment)) {
 			shard->end_unknown = true;
-			t->bytes = shard->size > t->offset ? MIN(shard->size - t->offset, MAX_OFFSET)
-							   : 1;
+			t->bytes = shard->size > t->offset
+					   ? MIN(shard->size - t->offset, MAX_OFFSET)
+					   : 1;
 		}
 		end = t->offset + t->bytes;
 	}

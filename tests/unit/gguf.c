@@ -6,7 +6,13 @@
 #include "gguf/source.h"
 #include "gguf/split.h"
 
-enum { F32 = 0, Q8_0 = 8, Q2_0 = 42, IQ4_KS = 144, NO_SUCH_TYPE = 9999 };
+enum {
+	F32 = 0,
+	Q8_0 = 8,
+	Q2_0 = 42,
+	IQ4_KS = 144,
+	NO_SUCH_TYPE = 9999
+};
 
 struct image {
 	struct strbuf bytes;
@@ -370,7 +376,8 @@ TEST(shards_are_named_as_llama_cpp_does)
 {
 	struct gguf_split split;
 
-	assert_new_string(gguf_split_path("d/m-00002-of-00012.gguf", 11), "d/m-00011-of-00012.gguf");
+	assert_new_string(gguf_split_path("d/m-00002-of-00012.gguf", 11),
+			  "d/m-00011-of-00012.gguf");
 	assert_false(gguf_split_parse("m-00003-of-00002.gguf", &split));
 	assert_false(gguf_split_parse("m-1-of-2.gguf", &split));
 	assert_int_equal(split.count, 1);
@@ -385,6 +392,6 @@ RUN_TESTS(cmocka_unit_test(looks_up_metadata_and_tensors),
 	  cmocka_unit_test(a_siblings_vocabulary_is_not_read),
 	  cmocka_unit_test(unknown_types_are_sized_from_offsets),
 	  cmocka_unit_test(a_number_that_a_fork_reuses_is_an_unknown_type),
-	  cmocka_unit_test(hostile_metadata_is_refused), cmocka_unit_test(hostile_tensors_are_refused),
-	  cmocka_unit_test(types_have_their_sizes),
+	  cmocka_unit_test(hostile_metadata_is_refused),
+	  cmocka_unit_test(hostile_tensors_are_refused), cmocka_unit_test(types_have_their_sizes),
 	  cmocka_unit_test(shards_are_named_as_llama_cpp_does))
