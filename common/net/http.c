@@ -129,8 +129,6 @@ static int64_t time_left(const struct transfer *t, struct error *err)
 	const usec_t total = t->timeout - (now - t->response->started);
 	const usec_t idle = idle_timeout > 0 ? idle_timeout - (now - t->last_heard) : total;
 
-	if (interrupted())
-		return error_set(err, -EINTR, "interrupted");
 	if (MIN(total, idle) > 0)
 		return MIN(total, idle);
 	if (!was_connected(t))
@@ -162,7 +160,7 @@ static int run(struct transfer *t, struct error *err)
 	t->multi = must_exist(libcurl.multi_init());
 	libcurl.multi_add_handle(t->multi, t->easy);
 	t->last_heard = t->response->started = clock_monotonic();
-	for (;;) {
+	while (!interrupted()) {
 		int running = 0;
 
 		libcurl.multi_perform(t->multi, &running);
@@ -176,6 +174,7 @@ static int run(struct transfer *t, struct error *err)
 		libcurl.multi_poll(t->multi, NULL, 0, (int)howmany(MIN(left, POLL_INTERVAL), MSEC),
 				   NULL);
 	}
+	return error_set(err, -EINTR, "interrupted");
 }
 
 static int64_t limit_or(int64_t limit, int64_t fallback)
@@ -197,7 +196,7 @@ int http_call(const struct http_request *request, struct http_response *response
 	if (r < 0)
 		return r;
 	set_options(&t);
-	r = interrupted() ? error_set(err, -EINTR, "interrupted") : run(&t, err);
+	r = run(&t, err);
 	return r < 0 ? error_wrap(err, r, "%s", request->url) : 0;
 }
 

@@ -36,6 +36,11 @@ enum ending {
 	ENDING_LIMIT,  /* we stopped reading at a limit on size */
 };
 
+extern const struct ending_info {
+	const char *name; /* for JSON */
+	const char *text;
+} ending_table[];
+
 /* llama-server's own measurements; all zeroes if it sent none. */
 struct server_timings {
 	int64_t cached_tokens, prompt_tokens, generated_tokens;
@@ -99,7 +104,7 @@ char *exchange_describe(const struct exchange *x);
 cJSON *exchange_json(const struct exchange *x);
 
 /*
- * What the answer alone says went wrong; NULL if it was complete or interrupted. The confidence
- * is "proved" only where the server's own words name the cause.
+ * What the answer alone says went wrong; NULL if it was complete or interrupted. Where it names no
+ * cause, the finding is "unexplained" or one of the stream- causes, which only state the symptom.
  */
 struct finding *exchange_finding(const struct exchange *x, const char *model);
