@@ -1,0 +1,248 @@
+/*
+ * Laying a graph out in the devices' compute buffers as ggml does: cut it into runs on one device,
+ * copy in what each run reads from elsewhere, then give every result the best-fitting hole and
+ * take it back after its last reader. A buffer's size is the highest address ever used.
+ */
+
+#include "llama/graph.h"
+
+#define GPU_ALIGNMENT 128
+#define HOST_ALIGNMENT 32
+#define MAX_HOLES 256 /* as in ggml */
+#define PIPELINE_COPIES 4
+
+struct hole {
+	uint64_t start, end;
+};
+
+struct arena {
+	uint64_t top; /* everything from here up is free */
+	unsigned n_holes;
+	struct hole holes[MAX_HOLES]; /* by address */
+};
+
+static void remove_hole(struct arena *arena, unsigned i)
+{
+	arena->n_holes--;
+	memmove(&arena->holes[i], &arena->holes[i + 1], (arena->n_holes - i) * sizeof(struct hole));
+}
+
+/* The smallest hole that is large enough, the highest among equals; else the top. */
+static uint64_t arena_take(struct arena *arena, uint64_t bytes)
+{
+	uint64_t best_size = UINT64_MAX, start;
+	unsigned best = 0;
+
+	for (unsigned i = 0; i < arena->n_holes; i++) {
+		const uint64_t size = arena->holes[i].end - arena->holes[i].start;
+
+		if (size >= bytes && size <= best_size) {
+			best = i;
+			best_size = size;
+		}
+	}
+	if (best_size == UINT64_MAX) {
+		arena->top += bytes;
+		return arena->top - bytes;
+	}
+	start = arena->holes[best].start;
+	arena->holes[best].start += bytes;
+	if (best_size == bytes)
+		remove_hole(arena, best);
+	return start;
+}
+
+static void arena_give(struct arena *arena, uint64_t start, uint64_t end)
+{
+	struct hole *holes = arena->holes;
+	unsigned i = 0;
+
+	while (i < arena->n_holes && holes[i].end < start)
+		i++;
+	if (i < arena->n_holes && holes[i].end == start) {
+		start = holes[i].start;
+		remove_hole(arena, i);
+	}
+	if (end == arena->top) {
+		arena->top = start;
+	} else if (i < arena->n_holes && holes[i].start == end) {
+		holes[i].start = start;
+	} else if (arena->n_holes < MAX_HOLES) {
+		memmove(&holes[i + 1], &holes[i], (arena->n_holes++ - i) * sizeof(struct hole));
+		holes[i] = (struct hole){start, end};
+	}
+}
+
+struct allocation {
+	struct graph *g;
+	struct graph_use *use;
+	struct arena arenas[N_DEVICES];
+};
+
+static uint64_t footprint(const struct graph_tensor *t)
+{
+	if (t->device == HOST)
+		return roundup(t->bytes, HOST_ALIGNMENT);
+	return roundup(t->bytes + t->gpu_extra, GPU_ALIGNMENT);
+}
+
+static void take(struct allocation *a, struct graph_tensor *t)
+{
+	struct arena *arena = &a->arenas[t->device];
+
+	t->flags |= TENSOR_ALLOCATED;
+	if (!t->bytes)
+		return;
+	t->offset = arena_take(arena, footprint(t));
+	a->use[t->device].buffer = MAX(a->use[t->device].buffer, arena->top);
+}
+
+static bool releasable(const struct graph_tensor *t)
+{
+	return (t->flags & (TENSOR_ALLOCATED | TENSOR_KEPT)) == TENSOR_ALLOCATED;
+}
+
+/* An element-wise step overwrites a source of its own size that nothing else will read. */
+static bool take_over(struct graph *g, struct graph_tensor *step)
+{
+	if (!(step->flags & TENSOR_IN_PLACE))
+		return false;
+	for (unsigned i = 0; i < step->n_sources; i++) {
+		struct graph_tensor *source = graph_at(g, step->sources[i]);
+
+		if (releasable(source) && source->uses == 1 && source->bytes == step->bytes) {
+			source->flags &= ~TENSOR_ALLOCATED;
+			step->flags |= TENSOR_ALLOCATED;
+			step->offset = source->offset;
+			return true;
+		}
+	}
+	return false;
+}
+
+static void run_step(struct allocation *a, tensor t)
+{
+	struct graph_tensor *step = graph_at(a->g, t);
+	struct graph_use *use = &a->use[step->device];
+
+	if (step->root == t && !(step->flags & TENSOR_ALLOCATED) && !take_over(a->g, step))
+		take(a, step);
+	use->pool = MAX(use->pool, step->scratch);
+	use->cublas |= step->flags & TENSOR_CUBLAS;
+	for (unsigned i = 0; i < step->n_sources; i++) {
+		struct graph_tensor *owner = graph_at(a->g, graph_at(a->g, step->sources[i])->root);
+
+		if (--owner->uses == 0 && releasable(owner) && owner->bytes)
+			arena_give(&a->arenas[owner->device], owner->offset,
+				   owner->offset + footprint(owner));
+	}
+}
+
+static unsigned device_of(const struct graph *g, tensor t)
+{
+	const struct graph_tensor *node = graph_at(g, t);
+
+	return node->flags & TENSOR_VIEW ? graph_at(g, node->root)->device : node->device;
+}
+
+/* A tensor is copied to a device once, by a step ahead of the run that first needs it. */
+static tensor copy_to(struct graph *g, tensor t, unsigned device)
+{
+	tensor copy = graph_at(g, t)->copy;
+
+	while (copy && graph_at(g, copy)->device != device)
+		copy = graph_at(g, copy)->copy;
+	if (copy)
+		return copy;
+	copy = graph_op(g, 0, graph_at(g, t)->bytes, t);
+	graph_at(g, copy)->device = (uint8_t)device;
+	graph_at(g, copy)->copy = graph_at(g, t)->copy;
+	graph_at(g, t)->copy = copy;
+	graph_at(g, graph_at(g, t)->root)->uses++;
+	*vec_push(&g->steps) = copy;
+	return copy;
+}
+
+static bool has_foreign_weight(const struct graph *g, const struct graph_tensor *step)
+{
+	for (unsigned i = 0; i < step->n_sources; i++) {
+		const struct graph_tensor *source = graph_at(g, step->sources[i]);
+
+		if ((source->flags & TENSOR_WEIGHT) && source->device != step->device)
+			return true;
+	}
+	return false;
+}
+
+/*
+ * Appends the copies for the run that starts at step `first`, and returns where that run ends: at
+ * another device, or at a further weight to copy in, so that the last one's room can be reused.
+ */
+static size_t cut_run(struct graph *g, size_t first, size_t n)
+{
+	const unsigned device = graph_at(g, g->steps.items[first])->device;
+	const size_t before = g->steps.n;
+	size_t i;
+
+	for (i = first; i < n; i++) {
+		const tensor t = g->steps.items[i];
+
+		if (graph_at(g, t)->device != device ||
+		    (g->steps.n > before && has_foreign_weight(g, graph_at(g, t))))
+			break;
+		for (unsigned j = 0; j < graph_at(g, t)->n_sources; j++) {
+			tensor source = graph_at(g, t)->sources[j];
+
+			if (device_of(g, source) != device) {
+				source = copy_to(g, source, device);
+				graph_at(g, t)->sources[j] = source;
+			}
+			graph_at(g, graph_at(g, source)->root)->uses++;
+		}
+	}
+	return i;
+}
+
+/* Inputs are there from the start; in a pipeline so are the copies, and all several times over. */
+static void take_inputs(struct allocation *a, tensor first_copy, bool pipelined)
+{
+	const unsigned kind = TENSOR_LEAF | TENSOR_RESIDENT | TENSOR_VISITED;
+
+	for (tensor t = 1; t < a->g->tensors.n; t++) {
+		struct graph_tensor *node = graph_at(a->g, t);
+		const bool input = (node->flags & kind) == (TENSOR_LEAF | TENSOR_VISITED);
+
+		if (pipelined && node->uses && (input || t >= first_copy)) {
+			node->flags |= TENSOR_KEPT;
+			for (unsigned i = 0; i < PIPELINE_COPIES; i++)
+				take(a, node);
+		} else if (input) {
+			take(a, node);
+		}
+	}
+}
+
+void graph_allocate(struct graph *g, bool pipelined, struct graph_use use[N_DEVICES])
+{
+	const tensor first_copy = (tensor)g->tensors.n;
+	const size_t n = g->steps.n;
+	struct allocation a;
+
+	/* The steps are appended a second time, with the copies among them. */
+	for (size_t first = 0; first < n; g->splits++)
+		for (const size_t end = cut_run(g, first, n); first < end; first++) {
+			const tensor t = g->steps.items[first];
+
+			*vec_push(&g->steps) = t;
+		}
+
+	a.g = g;
+	a.use = use;
+	for (unsigned d = 0; d < N_DEVICES; d++) {
+		a.arenas[d].top = a.arenas[d].n_holes = 0;
+		use[d] = (struct graph_use){0};
+	}
+	take_inputs(&a, first_copy, pipelined);
+	for (size_t i = n; i < g->steps.n; i++)
+		run_step(&a, g->steps.items[i]);
+}
