@@ -36,7 +36,7 @@ LIBRARY := $(BUILD)/libllamavet.a
 # `make setup test` installs first, also under -j.
 AFTER_SETUP := $(filter setup,$(MAKECMDGOALS))
 
-.PHONY: all clean help setup FORCE
+.PHONY: all clean demo help setup FORCE
 .DELETE_ON_ERROR:
 .SECONDARY:
 MAKEFLAGS += --no-builtin-rules --no-print-directory
@@ -71,8 +71,11 @@ $(BUILD)/gen/queries $(BUILD)/gen/sources: FORCE | $(AFTER_SETUP)
 	@mkdir -p $(@D)
 	@echo $(LIST) | cmp -s - $@ || echo $(LIST) >$@
 
+demo: all ## triage the bundled incidents; needs no GPU, server or model
+	@demo/run $(BUILD)
+
 setup: ## install the Debian or Ubuntu packages that the other goals need
-	@build-aux/setup $(or $(filter-out setup,$(MAKECMDGOALS)),all)
+	@build-aux/setup $(BUILD) $(or $(filter-out setup,$(MAKECMDGOALS)),all)
 
 clean: ## remove everything built
 	rm -rf $(BUILD)
@@ -84,5 +87,5 @@ help: ## list the targets
 # One short line for each step; V=1 shows the commands.
 say = $(if $(V),,@$(if $(findstring s,$(firstword -$(MAKEFLAGS))),,echo '  $1 $@';))
 
-include build-aux/check.mk
+include build-aux/check.mk build-aux/install.mk
 -include $(wildcard $(BUILD)/obj/*/*.d $(BUILD)/obj/*/*/*.d)

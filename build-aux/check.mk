@@ -10,6 +10,7 @@ PARALLEL = $(if $(findstring -j,$(MAKEFLAGS)),,-j$(JOBS))
 C_FILES := $(wildcard common/*/*.[ch] tools/*.c tests/*/*.[ch])
 SHELL_FILES = $(wildcard tests/*/*.bats tests/*/*.bash) \
 	$(shell grep -rlsE '^\#!/(usr/)?bin/(env )?(ba)?sh' .ci build-aux contrib demo tests)
+RUFF = PATH="$(BUILD)/venv/bin:$$PATH" ruff
 FILES ?= $(filter %.c,$(C_FILES))
 
 .PHONY: test test-programs test-plain test-sanitized test-stack lint tidy format fuzz bench
@@ -32,13 +33,12 @@ $(BUILD)/unit/%: $(BUILD)/obj/tests/unit/%.o $(LIBRARY)
 	$(call say,LINK)$(LINK) $(shell $(PKG_CONFIG) --libs cmocka)
 
 test-stack: all ## test against a real Open WebUI, llama-swap and llama-server
-	tests/stack/setup
 	LLAMAVET_BIN=$(abspath $(BUILD)/bin) tests/stack/run
 
 lint: | $(AFTER_SETUP) ## run the linters, and both compilers with warnings as errors
 	clang-format --dry-run --Werror $(C_FILES)
 	shellcheck -x $(SHELL_FILES)
-	ruff check . && ruff format --check .
+	$(RUFF) check . && $(RUFF) format --check .
 	$(MAKE) $(PARALLEL) all WERROR=1 CC=gcc BUILD=$(BUILD)/gcc
 	$(MAKE) $(PARALLEL) all WERROR=1 CC=clang BUILD=$(BUILD)/clang
 	$(MAKE) tidy
@@ -52,7 +52,7 @@ format: ## format the C and Python files that differ from main
 	@{ git diff --name-only --diff-filter=d main...; git diff --name-only --diff-filter=d HEAD; \
 		git ls-files -o --exclude-standard; } | sort -u >$(BUILD)/changed
 	@grep '\.[ch]$$' $(BUILD)/changed | xargs -r clang-format -i
-	@grep '\.py$$' $(BUILD)/changed | xargs -r ruff format -q
+	@grep '\.py$$' $(BUILD)/changed | xargs -r $(RUFF) format -q
 
 # Seeds are the files in tests/fuzz/NAME.seeds/; what the fuzzer adds stays in the build folder.
 fuzz: | $(AFTER_SETUP) ## run each fuzzer (or FUZZ=NAME) for FUZZ_SECONDS, ten minutes by default

@@ -6,6 +6,8 @@
 
 #include "base/number.h"
 
+#define BOM "\uFEFF"
+
 static const char *input_name(const char *path)
 {
 	return streq(path, "-") ? "standard input" : path;
@@ -48,7 +50,8 @@ int file_read_text(const char *path, int64_t limit, char **ret, struct error *er
 
 	char *text = strbuf_take(&b), *to = text;
 
-	for (const char *from = startswith(text, "\uFEFF") ?: text; *from; from++)
+	for (const char *from = text + (strncmp(text, BOM, strlen(BOM)) ? 0 : strlen(BOM)); *from;
+	     from++)
 		if (from[0] != '\r' || from[1] != '\n')
 			*to++ = *from;
 	*to = '\0';

@@ -30,3 +30,8 @@ bool interrupted(void)
 {
 	return caught != 0;
 }
+
+void interrupt_clear(void)
+{
+	caught = 0;
+}

@@ -9,3 +9,5 @@
  */
 void interrupt_catch(void);
 bool interrupted(void);
+/* Forgets the request, so that the tidying itself is not cut short. */
+void interrupt_clear(void);

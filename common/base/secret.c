@@ -1,6 +1,7 @@
 #include "base/secret.h"
 
 #include <ctype.h>
+#include <pthread.h>
 
 #include "base/str.h"
 
@@ -10,6 +11,7 @@
 #define ALNUM "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
 
 static struct strv secrets;
+static pthread_mutex_t secrets_lock = PTHREAD_MUTEX_INITIALIZER;
 
 static const char *const secret_flags[] = {"--api-key",	 "--api_key", "--hf-token",
 					   "--hf_token", "-hft",      "--password"};
@@ -21,12 +23,15 @@ void secret_register(const char *secret)
 						   "ollama",	"llama",     "openai", "local",
 						   "llama.cpp", "llama-swap"};
 
-	if (!secret || strlen(secret) < 3 || strv_contains(&secrets, secret))
+	if (!secret || strlen(secret) < 3)
 		return;
 	array_foreach(placeholder, placeholders)
 		if (strcaseeq(secret, *placeholder))
 			return;
-	strv_push(&secrets, secret);
+	pthread_mutex_lock(&secrets_lock);
+	if (!strv_contains(&secrets, secret))
+		strv_push(&secrets, secret);
+	pthread_mutex_unlock(&secrets_lock);
 }
 
 bool secret_is_flag(const char *word)
@@ -157,6 +162,7 @@ char *secret_mask(const char *s)
 	struct strbuf b = {0};
 	const char *copied = s;
 
+	pthread_mutex_lock(&secrets_lock);
 	for (const char *p = s; *p;) {
 		const char before = (char)(p > s ? p[-1] : ' ');
 		struct span secret = {p, registered_at(p, before)};
@@ -178,6 +184,7 @@ char *secret_mask(const char *s)
 		strbuf_puts(&b, SECRET_MASK);
 		p = copied = secret.start + MAX(secret.len, registered_at(secret.start, ' '));
 	}
+	pthread_mutex_unlock(&secrets_lock);
 	strbuf_puts(&b, copied);
 	return strbuf_take(&b);
 }
