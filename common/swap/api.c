@@ -34,8 +34,8 @@ static char *model_url(const struct swap_api *api, const char *before, const cha
 static int explain(const struct swap_api *api, int r, struct error *err)
 {
 	if (r == -EACCES)
-		return error_set(err, r, "%s %s; set LLAMAVET_SWAP_KEY or --swap-key-file", api->url,
-				 api->key ? "refuses the API key" : "needs an API key");
+		return error_set(err, r, "%s %s; set LLAMAVET_SWAP_KEY or --swap-key-file",
+				 api->url, api->key ? "refuses the API key" : "needs an API key");
 	return r;
 }
 
@@ -145,48 +145,47 @@ void swap_running_done(struct swap_running *running)
 	vec_done(&running->processes);
 }
 
-/* Reads a stream until it falls silent. Returns 0 if it had nothing to say, and 1 if it had. */
-static int read_burst(const struct swap_api *api, const char *url, usec_t gap, struct strbuf *ret,
-		      struct error *err)
-{
-	CLEANUP(http_response_done) struct http_response response = {0};
-	const struct http_request request = {
-		url,
-		.token = api->key,
-		.timeout = MIN(timeout_of(api), HISTORY_TIMEOUT),
-		.idle_timeout = gap,
-		.max_bytes = HISTORY_BYTES,
-	};
-	int r = http_call(&request, &response, err);
+struct history {
+	struct http_request request;
+	struct strbuf text;
+};
 
-	if (!response.status)
-		return r == -ETIME ? 0 : r;
-	r = explain(api, http_check_status(&request, &response, err), err);
-	if (r < 0)
-		return response.status == 400 ? -ENOENT : r;
-	*ret = TAKE(response.body);
-	return ret->len > 0;
+static bool add_history(const struct http_response *response, const char *data, size_t len,
+			void *context)
+{
+	struct history *history = context;
+
+	strbuf_add(&history->text, data, len);
+	if (url_is_loopback(history->request.url))
+		history->request.idle_timeout = HISTORY_GAP;
+	return response->bytes < HISTORY_BYTES;
 }
 
 int swap_log_history(const struct swap_api *api, const char *stream, char **ret, size_t *ret_size,
 		     struct error *err)
 {
 	AUTOFREE char *url = model_url(api, "/logs/stream/", stream, "");
-	CLEANUP(strbuf_done) struct strbuf history = {0};
+	CLEANUP(http_response_done) struct http_response response = {0};
 	CLEANUP(swap_running_done) struct swap_running running = {0};
-	int r = url_is_loopback(url) ? read_burst(api, url, HISTORY_GAP, &history, err) : 0;
+	struct history history = {{
+		url,
+		.token = api->key,
+		.timeout = MIN(timeout_of(api), HISTORY_TIMEOUT),
+		.idle_timeout = HISTORY_PATIENCE,
+		.on_data = add_history,
+		.context = &history,
+	}};
+	int r = http_call(&history.request, &response, err);
 
-	/* Silence means an empty history only if llama-swap answers other questions. */
-	if (r == 0)
+	response.body = TAKE(history.text);
+	if (response.status)
+		r = explain(api, http_check_status(&history.request, &response, err), err);
+	else if (r == -ETIME) /* an empty history, if llama-swap answers other questions */
 		r = swap_list_running(api, &running, err);
-	if (r == 0) {
-		strbuf_done(&history);
-		r = read_burst(api, url, HISTORY_PATIENCE, &history, err);
-	}
 	if (r < 0)
-		return r;
-	*ret_size = history.len;
-	*ret = strbuf_take(&history);
+		return response.status == 400 ? -ENOENT : r;
+	*ret_size = response.body.len;
+	*ret = strbuf_take(&response.body);
 	return 0;
 }
 
@@ -208,7 +207,8 @@ static void read_request(const cJSON *item, struct swap_request *request)
 
 static int newest_first(const void *a, const void *b)
 {
-	const int x = ((const struct swap_request *)a)->id, y = ((const struct swap_request *)b)->id;
+	const int x = ((const struct swap_request *)a)->id,
+		  y = ((const struct swap_request *)b)->id;
 
 	return (x < y) - (x > y);
 }
@@ -267,7 +267,8 @@ int swap_capture(const struct swap_api *api, int id, char **ret_path, char **ret
 	const int r = get_json(api, path, &capture, err);
 
 	if (r == -ENOENT)
-		return error_set(err, r, "llama-swap has no capture %d; it keeps only the latest", id);
+		return error_set(err, r, "llama-swap has no capture %d; it keeps only the latest",
+				 id);
 	if (r < 0)
 		return r;
 	if (!decode_base64(json_string(capture, "req_body") ?: "", &body) || !body.len)
@@ -280,8 +281,8 @@ int swap_capture(const struct swap_api *api, int id, char **ret_path, char **ret
 
 int swap_unload(const struct swap_api *api, const char *model, struct error *err)
 {
-	AUTOFREE char *url =
-		model_url(api, model ? "/api/models/unload/" : "/api/models/unload", model ?: "", "");
+	AUTOFREE char *url = model_url(api, model ? "/api/models/unload/" : "/api/models/unload",
+				       model ?: "", "");
 	const struct http_request request = {url, .token = api->key, .body = "{}",
 					     .timeout = UNLOAD_TIMEOUT};
 

@@ -114,8 +114,11 @@ static int add_alias(const struct swap_config *config, struct swap_model *model,
 	const struct swap_model *owner =
 		implied ? swap_model_by_name(config, alias) : model_by_alias(config, alias);
 
+	if (implied && yaml_member(yaml_path(model->node, "filters.setParamsByID"), alias) != node)
+		return yaml_reject(err, node, "setParamsByID has %s twice", alias);
 	if (owner && !(implied && owner == model))
-		return yaml_reject(err, node, "the name %s already belongs to %s", alias, owner->id);
+		return yaml_reject(err, node, "the name %s already belongs to %s", alias,
+				   owner->id);
 	if (!owner)
 		strv_push(&model->aliases, alias);
 	return 0;
@@ -131,10 +134,12 @@ static int read_aliases(struct swap_config *config, struct error *err)
 
 		names += 1 + yaml_size(aliases) + yaml_size(implied);
 		if (names > MAX_NAMES)
-			return error_set(err, -E2BIG, "%s: more than the limit of %s ids and aliases",
+			return error_set(err, -E2BIG,
+					 "%s: more than the limit of %s ids and aliases",
 					 model->file, FMT_INT(MAX_NAMES));
 		yaml_foreach(alias, aliases)
-			if (alias->kind != YAML_NULL && add_alias(config, model, alias, false, err) < 0)
+			if (alias->kind != YAML_NULL &&
+			    add_alias(config, model, alias, false, err) < 0)
 				return -EINVAL;
 		yaml_foreach(params, implied)
 			if (add_alias(config, model, params, true, err) < 0)
@@ -153,7 +158,8 @@ static void read_model(const struct swap_config *config, struct swap_model *mode
 	swap_split(yaml_text(node, "cmd", ""), &model->argv);
 	yaml_strings(node, "env", &model->env);
 	model->proxy = xstrdup(yaml_text(node, "proxy", NULL))
-			       ?: xasprintf("http://localhost:%d", model->port);
+			       ?: (model->port ? xasprintf("http://localhost:%d", model->port)
+					       : xstrdup(""));
 	model->ttl = ttl < 0 ? yaml_int(config->root, "globalTTL", 0) : ttl;
 	model->concurrency_limit = limit > 0 ? limit : DEFAULT_CONCURRENCY;
 	model->unlisted = yaml_bool(node, "unlisted", false);

@@ -15,6 +15,7 @@ enum shape {
 	TTL,	  /* an integer from -1 */
 	BOOLEAN,
 	INTERVAL,
+	URL,
 	FREE_MAP,
 	RECORD, /* a map with the keys in `fields` */
 };
@@ -66,7 +67,7 @@ static const struct field capabilities[] = {
 static const struct field model[] = {
 	{"cmd", TEXT},
 	{"cmdStop", TEXT},
-	{"proxy", TEXT},
+	{"proxy", URL},
 	{"aliases", TEXT, LIST_OF},
 	{"env", TEXT, LIST_OF},
 	{"checkEndpoint", TEXT},
@@ -118,7 +119,7 @@ static const struct field router[] = {
 };
 
 static const struct field peer[] = {
-	{"proxy", TEXT},
+	{"proxy", URL},
 	{"apiKey", TEXT},
 	{"models", TEXT, LIST_OF},
 	{"filters", RECORD, SINGLE, filters},
@@ -201,9 +202,9 @@ static bool resembles(const char *a, const char *b, int slips)
 	}
 	if (!*a && !*b)
 		return true;
-	return slips && ((*a && resembles(a + 1, b, slips - 1)) ||
-			 (*b && resembles(a, b + 1, slips - 1)) ||
-			 (*a && *b && resembles(a + 1, b + 1, slips - 1)));
+	return slips &&
+	       ((*a && resembles(a + 1, b, slips - 1)) || (*b && resembles(a, b + 1, slips - 1)) ||
+		(*a && *b && resembles(a + 1, b + 1, slips - 1)));
 }
 
 static char *suggest(const struct field *fields, const struct yaml *member)
@@ -216,7 +217,8 @@ static char *suggest(const struct field *fields, const struct yaml *member)
 	if (fields == top_level && yaml_get(member, "cmd"))
 		return xstrdup("indent it under models");
 	if (fields == top_level && find_field(model, key))
-		return xstrdup(streq(key, "ttl") ? "did you mean globalTTL?" : "it belongs in a model");
+		return xstrdup(streq(key, "ttl") ? "did you mean globalTTL?"
+						 : "it belongs in a model");
 	if (fields == model && yaml_get(member, "cmd"))
 		return xstrdup("it is indented too far to be a model");
 	if (fields == model && find_field(top_level, key))
@@ -230,8 +232,8 @@ static void note_ignored(const struct position *at, const struct yaml *member, c
 
 	/* An anchor brings the same line to many models. */
 	vec_foreach(ignored, &at->config->ignored)
-		known |= ignored->file == member->place.file && ignored->line == member->place.line &&
-			 endswith(ignored->key, member->key);
+		known |= ignored->file == member->place.file &&
+			 ignored->line == member->place.line && endswith(ignored->key, member->key);
 	if (known) {
 		free(hint);
 		return;
@@ -253,6 +255,21 @@ static bool is_choice(const char *text, const char *choices)
 	return strv_contains(&list, text);
 }
 
+/* Go's URL parser is lenient, but not about a port, nor about an address without a scheme. */
+static bool is_url(const char *text)
+{
+	const char *slashes = strstr(text, "://");
+
+	if (!slashes)
+		return isalpha((unsigned char)*text) || !strchr(text, ':');
+
+	AUTOFREE char *authority = xstrndup(slashes + 3, strcspn(slashes + 3, "/?#"));
+	const char *host = strrchr(authority, '@') ?: authority;
+	const char *port = strrchr(strrchr(host, ']') ?: host, ':');
+
+	return !strchr(host, ' ') && (!port || !port[1 + strspn(port + 1, "0123456789")]);
+}
+
 /* What a value should have been; NULL if it is right. */
 static const char *misfit(const struct field *field, const struct yaml *node)
 {
@@ -263,6 +280,10 @@ static const char *misfit(const struct field *field, const struct yaml *node)
 	switch (field->shape) {
 	case TEXT:
 		return node->kind < YAML_LIST ? NULL : "a text";
+	case URL:
+		return node->kind < YAML_LIST && is_url(node->text)
+			       ? NULL
+			       : "a URL such as http://127.0.0.1:${PORT}";
 	case INTEGER:
 		return number ? NULL : "a number without quotes or unit";
 	case COUNT:
@@ -297,7 +318,8 @@ static int check_single(const struct position *at, const struct field *field,
 	if (wanted)
 		return yaml_reject(at->err, node, "%s must be %s", at->path, wanted);
 	if (field->choices && !is_choice(node->text, field->choices))
-		return yaml_reject(at->err, node, "%s must be one of: %s", at->path, field->choices);
+		return yaml_reject(at->err, node, "%s must be one of: %s", at->path,
+				   field->choices);
 	return field->shape == RECORD ? check_record(at, field->fields, node) : 0;
 }
 
@@ -325,7 +347,8 @@ static int check_record(const struct position *at, const struct field *fields,
 			const struct yaml *map)
 {
 	yaml_foreach(member, map) {
-		AUTOFREE char *path = xasprintf("%s%s%s", at->path, *at->path ? "." : "", member->key);
+		AUTOFREE char *path =
+			xasprintf("%s%s%s", at->path, *at->path ? "." : "", member->key);
 		const struct position below = {at->config, path, at->model, at->err};
 		const struct field *field = find_field(fields, member->key);
 

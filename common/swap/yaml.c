@@ -160,7 +160,7 @@ static char *print_float(const char *s)
 
 	const int exponent = (int)strtol(strchr(text, 'e') + 1, NULL, 10);
 
-	if (exponent < -4 || exponent >= 21)
+	if (exponent < -4 || exponent >= 6)
 		return xstrdup(text);
 	return xasprintf("%.*f", MAX(decimals - exponent, 0), value);
 }

@@ -79,8 +79,8 @@ static int charge(struct builder *b, const struct yaml *node, int depth)
 	b->spent += (int64_t)(sizeof(*node) + strlen(node->text) + strlen(node->key ?: ""));
 	if (b->spent > MAX_EXPANDED)
 		return error_set(b->err, -E2BIG,
-				 "%s: with its aliases expanded it exceeds the limit of %s", b->file,
-				 FMT_BYTES(MAX_EXPANDED));
+				 "%s: with its aliases expanded it exceeds the limit of %s",
+				 b->file, FMT_BYTES(MAX_EXPANDED));
 	if (depth > MAX_DEPTH)
 		return error_set(b->err, -E2BIG, "%s: nested deeper than the limit of %d levels",
 				 b->file, MAX_DEPTH);
@@ -288,7 +288,8 @@ static int build_node(struct builder *b, int depth, struct yaml **ret)
 	} else if (event->type == FYET_SEQUENCE_START || event->type == FYET_MAPPING_START) {
 		const bool list = event->type == FYET_SEQUENCE_START;
 
-		anchor = token_text(list ? event->sequence_start.anchor : event->mapping_start.anchor);
+		anchor = token_text(list ? event->sequence_start.anchor
+					 : event->mapping_start.anchor);
 		node->kind = list ? YAML_LIST : YAML_MAP;
 		node->text = xstrdup("");
 		place_at(node, b, fy_event_get_token(b->event));
@@ -299,7 +300,8 @@ static int build_node(struct builder *b, int depth, struct yaml **ret)
 	int r = charge(b, node, depth);
 
 	if (r == 0 && node->kind >= YAML_LIST)
-		r = node->kind == YAML_LIST ? build_list(b, depth, node) : build_map(b, depth, node);
+		r = node->kind == YAML_LIST ? build_list(b, depth, node)
+					    : build_map(b, depth, node);
 	if (r == 0 && *anchor)
 		r = remember_anchor(b, anchor, node);
 	if (r < 0)
@@ -307,6 +309,19 @@ static int build_node(struct builder *b, int depth, struct yaml **ret)
 	node->anchored |= *anchor != '\0';
 	*ret = TAKE(node);
 	return 0;
+}
+
+/* libfyaml begins another document at a line that is indented less than the first; Go fails. */
+static int end_document(struct builder *b)
+{
+	if (next_event(b) < 0)
+		return -EINVAL;
+	if (!b->event->document_end.implicit || next_event(b) < 0 ||
+	    b->event->type != FYET_DOCUMENT_START || !b->event->document_start.implicit)
+		return 0;
+	return error_set(b->err, -EINVAL,
+			 "%s: not YAML: the first key is indented, but a later one is not",
+			 b->file);
 }
 
 int yaml_parse(const char *file, const char *text, struct yaml **ret, struct error *err)
@@ -331,8 +346,7 @@ int yaml_parse(const char *file, const char *text, struct yaml **ret, struct err
 	       (b.event->type == FYET_STREAM_START || b.event->type == FYET_DOCUMENT_START));
 	if (r == 0 && b.event->type == FYET_STREAM_END)
 		return yaml_parse(file, "~", ret, err);
-	/* What is wrong after the root's end shows when the document's end is read. */
-	if (r < 0 || (r = build_node(&b, 0, &root)) < 0 || (r = next_event(&b)) < 0)
+	if (r < 0 || (r = build_node(&b, 0, &root)) < 0 || (r = end_document(&b)) < 0)
 		return r;
 	*ret = TAKE(root);
 	return 0;
