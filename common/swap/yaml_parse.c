@@ -311,17 +311,12 @@ static int build_node(struct builder *b, int depth, struct yaml **ret)
 	return 0;
 }
 
-/* libfyaml begins another document at a line that is indented less than the first; Go fails. */
+/* A line that is indented less than the first one ends the document, and fails only after that. */
 static int end_document(struct builder *b)
 {
-	if (next_event(b) < 0)
-		return -EINVAL;
-	if (!b->event->document_end.implicit || next_event(b) < 0 ||
-	    b->event->type != FYET_DOCUMENT_START || !b->event->document_start.implicit)
-		return 0;
-	return error_set(b->err, -EINVAL,
-			 "%s: not YAML: the first key is indented, but a later one is not",
-			 b->file);
+	const int r = next_event(b);
+
+	return r == 0 && b->event->document_end.implicit ? next_event(b) : r;
 }
 
 int yaml_parse(const char *file, const char *text, struct yaml **ret, struct error *err)
