@@ -1,6 +1,8 @@
 /* llamavet-vram: predicts a llama-server's memory, and finds flags that fit. */
 #include "base/number.h"
 #include "cli/cli.h"
+#include "fleet/show.h"
+#include "fleet/view.h"
 #include "llama/build.h"
 #include "llama/machine.h"
 #include "llama/show.h"
@@ -153,6 +155,26 @@ static int run_command_line(const struct cli *cli, const struct options *options
 	return cli->json ? print_json(&job) : print_text(&job);
 }
 
+static int run_fleet(const struct cli *cli, const struct options *options)
+{
+	CLEANUP(fleet_view_done) struct fleet_view view = {0};
+	const struct fleet_query query = {.models = cli->args.items,
+					  .sweep = options->sweep,
+					  .host_free = (uint64_t)options->host_memory};
+	struct error err = {0};
+
+	if (fleet_view_open(&cli->settings, &query, &view, &err) < 0)
+		return show_error(&err, cli->json);
+	if (cli->json) {
+		AUTOJSON cJSON *document = fleet_json(&view);
+
+		out_json(document);
+	} else {
+		fleet_show(&view, cli->args.n > 0);
+	}
+	return report_status(&view.report);
+}
+
 int main(int argc, char **argv)
 {
 	CLEANUP(options_done) struct options options = {0};
@@ -189,5 +211,7 @@ int main(int argc, char **argv)
 				  "name models of the config, or give flags after --, not both");
 	if (cli.rest.n)
 		return run_command_line(&cli, &options);
-	return cli_misuse(&cli, "give llama-server's flags after --");
+	if (options.sweep && cli.args.n != 1)
+		return cli_misuse(&cli, "--sweep needs one model of the config, or flags after --");
+	return run_fleet(&cli, &options);
 }

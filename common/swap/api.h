@@ -19,10 +19,10 @@ int swap_version(const struct swap_api *api, unsigned *ret, struct error *err);
 /* A name in /v1/models. */
 struct swap_listed {
 	char *id;
-	char *name;	/* "" if it has none */
+	char *name;	     /* "" if it has none */
 	struct strv aliases; /* older releases do not tell */
-	char *alias_of; /* if this entry is itself an alias; else NULL */
-	char *peer;	/* or NULL */
+	char *alias_of;	     /* if this entry is itself an alias; else NULL */
+	char *peer;	     /* or NULL */
 };
 
 struct swap_listing {
@@ -35,8 +35,8 @@ void swap_listing_done(struct swap_listing *listing);
 /* A model that has a process. */
 struct swap_process {
 	char *model;
-	char *state; /* "starting", "ready" or "stopping" */
-	char *proxy; /* llama-server's own URL; "" in older releases */
+	char *state;	  /* "starting", "ready" or "stopping" */
+	char *proxy;	  /* llama-server's own URL; "" in older releases */
 	struct strv argv; /* as it was started, whatever the file says by now; may be empty */
 };
 

@@ -14,7 +14,7 @@ struct yaml;
 struct swap_context {
 	char *config;	  /* -config, as this host sees it; this or config_dir may be NULL */
 	char *config_dir; /* -config-dir */
-	struct strv env; /* empty: unknown, and our own stands in */
+	struct strv env;  /* empty: unknown, and our own stands in */
 	bool env_hidden;  /* env is only a part, so a variable that it lacks is left as $NAME */
 	char *cwd;	  /* NULL: unknown */
 	char *root;	  /* in a container: where its "/" is on this host; else NULL */
@@ -31,10 +31,10 @@ struct swap_group {
 
 struct swap_model {
 	const char *id;
-	const char *name;	/* "" if it has none */
+	const char *name;    /* "" if it has none */
 	struct strv aliases; /* with the keys of filters.setParamsByID */
-	struct strv argv;	/* what llama-swap starts; empty if `cmd` is. See swap/launch.h */
-	struct strv env; /* the entry's own NAME=value list */
+	struct strv argv;    /* what llama-swap starts; empty if `cmd` is. See swap/launch.h */
+	struct strv env;     /* the entry's own NAME=value list */
 	char *proxy;
 	int port; /* what ${PORT} became, or 0 */
 	int ttl;  /* idle seconds before it is unloaded; 0 is never */
@@ -42,14 +42,14 @@ struct swap_model {
 	bool unlisted;
 	bool send_loading_state;
 	const struct swap_group *group; /* NULL under a matrix */
-	struct yaml *node;	/* the entry, with macros expanded */
+	struct yaml *node;		/* the entry, with macros expanded */
 	const char *file;		/* where it is written */
 	int line;
 };
 
 /* A name that is served without a process of its own. */
 struct swap_route {
-	char *name;   /* "PEER/MODEL", or a selector's id */
+	char *name;	    /* "PEER/MODEL", or a selector's id */
 	const char *peer;   /* NULL for a selector */
 	const char *target; /* the peer's own name for it, or the selector's first target */
 };
@@ -78,9 +78,9 @@ struct swap_config {
 	VEC(struct swap_ignored) ignored;
 	struct swap_matrix *matrix; /* or NULL */
 	struct strv api_keys;
-	int health_check_timeout;   /* seconds, as enforced */
-	bool logs_upstream;	    /* llama-server's output reaches llama-swap's stdout */
-	struct yaml *root;	    /* all files merged, with macros expanded */
+	int health_check_timeout; /* seconds, as enforced */
+	bool logs_upstream;	  /* llama-server's output reaches llama-swap's stdout */
+	struct yaml *root;	  /* all files merged, with macros expanded */
 };
 
 /*

@@ -17,7 +17,8 @@ static const char *flag_value(char *const *argv, const char *name)
 	const char *value = NULL;
 
 	for (; argv && *argv; argv++) {
-		const char *rest = startswith(startswith(*argv, "--") ?: startswith(*argv, "-"), name);
+		const char *rest =
+			startswith(startswith(*argv, "--") ?: startswith(*argv, "-"), name);
 
 		if (rest && (!*rest || *rest == '='))
 			value = *rest ? rest + 1 : argv[1];

@@ -10,11 +10,25 @@
 
 /* Every other long option takes a value. */
 static const char *const switches[] = {
-	"--rm",		 "--init",	  "--detach",	   "--interactive",
-	"--tty",	 "--privileged",  "--read-only",   "--publish-all",
-	"--quiet",	 "--replace",	  "--no-healthcheck", "--oom-kill-disable",
-	"--sig-proxy",	 "--no-hosts",	  "--rmi",	   "--disable-content-trust",
-	"--env-host",	 "--http-proxy",  "--use-api-socket",
+	"--rm",
+	"--init",
+	"--detach",
+	"--interactive",
+	"--tty",
+	"--privileged",
+	"--read-only",
+	"--publish-all",
+	"--quiet",
+	"--replace",
+	"--no-healthcheck",
+	"--oom-kill-disable",
+	"--sig-proxy",
+	"--no-hosts",
+	"--rmi",
+	"--disable-content-trust",
+	"--env-host",
+	"--http-proxy",
+	"--use-api-socket",
 };
 
 struct container {
@@ -115,11 +129,16 @@ static const struct option {
 	char letter;
 	void (*read)(struct container *c, const char *value);
 } options[] = {
-	{"--volume", 'v', read_volume},	  {"--mount", 0, read_mount},
-	{"--env", 'e', read_env},	  {"--env-file", 0, read_env_file},
-	{"--gpus", 0, read_gpus},	  {"--device", 0, read_gpus},
-	{"--publish", 'p', read_publish}, {"--network", 0, read_network},
-	{"--net", 0, read_network},	  {"--workdir", 'w', read_workdir},
+	{"--volume", 'v', read_volume},
+	{"--mount", 0, read_mount},
+	{"--env", 'e', read_env},
+	{"--env-file", 0, read_env_file},
+	{"--gpus", 0, read_gpus},
+	{"--device", 0, read_gpus},
+	{"--publish", 'p', read_publish},
+	{"--network", 0, read_network},
+	{"--net", 0, read_network},
+	{"--workdir", 'w', read_workdir},
 	{"--entrypoint", 0, read_entrypoint},
 };
 

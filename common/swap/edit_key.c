@@ -14,7 +14,8 @@ static void replace_value(struct draft *draft, const struct yaml *member, const 
 		return;
 
 	const bool here = member->place.last_line == member->place.line;
-	const char *rest = *line + strlen(*line) - (here ? MIN(member->place.tail, strlen(colon)) : 0);
+	const char *rest =
+		*line + strlen(*line) - (here ? MIN(member->place.tail, strlen(colon)) : 0);
 
 	str_set(line, xasprintf("%.*s: %s%s", (int)(colon - *line), *line, value,
 				rest + strspn(rest, "\"'")));
@@ -33,8 +34,8 @@ static void insert_key(struct draft *draft, const struct yaml *map, const char *
 	char **line = draft_line(draft, number);
 
 	if (line)
-		str_set(line, xasprintf("%.*s%s: %s%s\n%s", (int)strspn(*line, " "), *line, key, value,
-					separator, *line));
+		str_set(line, xasprintf("%.*s%s: %s%s\n%s", (int)strspn(*line, " "), *line, key,
+					value, separator, *line));
 }
 
 static bool has_value(const struct draft *draft, const struct swap_model *model, const char *key,

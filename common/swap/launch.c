@@ -13,8 +13,8 @@
 
 /* Programs that take a .gguf file or llama-server's name, and are not it or not here. */
 static const char *const other_programs[] = {
-	"vllm",	  "sglang", "whisper", "sd-server",  "koboldcpp", "ollama",
-	"python", "tabby",  "ssh",     "mlx_lm", "kubectl",
+	"vllm",	  "sglang", "whisper", "sd-server", "koboldcpp", "ollama",
+	"python", "tabby",  "ssh",     "mlx_lm",    "kubectl",
 };
 
 /* Also of a Windows path, whose backslashes llama-swap keeps only inside quotes. */
@@ -106,7 +106,8 @@ static void unwrap(struct swap_launch *launch, char *const *words, int depth)
 			take_server(launch, w);
 			return;
 		}
-		if ((other = other_program(*w)) || (w > words && names_gguf((char *[]){w[-1], *w, NULL})))
+		if ((other = other_program(*w)) ||
+		    (w > words && names_gguf((char *[]){w[-1], *w, NULL})))
 			break;
 		if (IS_ONE_OF(*w, "docker", "podman", "nerdctl") && streq(w[1], "run"))
 			swap_read_container(w + 2, launch, &inner);
@@ -241,8 +242,8 @@ bool swap_command_exists(const struct swap_config *config, const struct swap_mod
 	const char *program = model->argv.n ? model->argv.items[0] : "";
 	AUTOFREE char *path = NULL;
 
-	if (context->env_hidden &&
-	    (strchr(program, '$') || (!strchr(program, '/') && !env_get(context->env.items, "PATH"))))
+	if (context->env_hidden && (strchr(program, '$') || (!strchr(program, '/') &&
+							     !env_get(context->env.items, "PATH"))))
 		return *program;
 	if (!strchr(program, '/'))
 		return (path = find_on_path(context, program));

@@ -4,16 +4,16 @@
 #include "swap/config.h"
 
 struct swap_mount {
-	char *host;   /* NULL for a volume that cannot be found from here */
+	char *host; /* NULL for a volume that cannot be found from here */
 	char *inside;
 };
 
 struct swap_launch {
-	struct strv argv;	    /* the server's own, program first; paths as the server sees them */
-	struct strv env;	    /* its whole environment, where a later entry wins */
-	char *not_llama;    /* NULL for a llama-server; else why this is none: "runs vllm" */
-	char *image;	    /* the container's, or NULL */
-	char *cwd;	    /* as the server sees it, or NULL */
+	struct strv argv; /* the server's own, program first; paths as the server sees them */
+	struct strv env;  /* its whole environment, where a later entry wins */
+	char *not_llama;  /* NULL for a llama-server; else why this is none: "runs vllm" */
+	char *image;	  /* the container's, or NULL */
+	char *cwd;	  /* as the server sees it, or NULL */
 	VEC(struct swap_mount) mounts;
 	struct strv published; /* a container's -p values */
 	bool host_network;

@@ -242,9 +242,10 @@ static int check_text(const struct expansion *x, const struct yaml *node, const 
 			continue;
 		vec_foreach(macro, &x->macros)
 			if (streq((*macro)->key, name))
-				return yaml_reject(x->err, node,
-						   "${%s} is used by a macro defined before it; macros can use only earlier ones, and no loops",
-						   name);
+				return yaml_reject(
+					x->err, node,
+					"${%s} is used by a macro defined before it; macros can use only earlier ones, and no loops",
+					name);
 		if (streq(name, "PORT"))
 			return yaml_reject(x->err, node, "${PORT} is used here, but not in cmd");
 		return yaml_reject(x->err, node, "unknown macro ${%s}", name);
@@ -323,9 +324,10 @@ static int list_models(struct swap_config *config, struct error *err)
 		return yaml_reject(err, models, "models must be a map of ids to entries");
 	yaml_foreach(entry, models) {
 		if (entry->typed_key)
-			return yaml_reject(err, entry,
-					   "the id %s needs quotes; without them llama-swap drops every model",
-					   entry->key);
+			return yaml_reject(
+				err, entry,
+				"the id %s needs quotes; without them llama-swap drops every model",
+				entry->key);
 		*vec_push(&config->models) = (struct swap_model){.id = entry->key, .node = entry};
 	}
 	vec_sort(&config->models, compare_models);

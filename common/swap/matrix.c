@@ -71,7 +71,8 @@ static int unexpected(const struct parser *parser)
 static int add_term(struct parser *parser, enum term_kind kind, size_t left, size_t right)
 {
 	if (parser->matrix->terms.n >= MAX_TERMS)
-		return error_set(parser->err, -E2BIG, "%s: the matrix exceeds the limit of %s terms",
+		return error_set(parser->err, -E2BIG,
+				 "%s: the matrix exceeds the limit of %s terms",
 				 parser->set->place.file, FMT_INT(MAX_TERMS));
 	*vec_push(&parser->matrix->terms) = (struct term){kind, left, right};
 	return (int)parser->matrix->terms.n - 1;
@@ -91,7 +92,8 @@ static int parse_name(struct parser *parser, bool of_set)
 	const struct swap_model *model = of_set ? NULL : resolve(parser, name);
 
 	if (model)
-		return add_term(parser, TERM_MODEL, (size_t)(model - parser->config->models.items), 0);
+		return add_term(parser, TERM_MODEL, (size_t)(model - parser->config->models.items),
+				0);
 	for (size_t i = 0; of_set && i < yaml_size(parser->sets); i++)
 		if (streq(parser->sets->children.items[i]->key, name))
 			return add_term(parser, TERM_SET, i, 0);
@@ -142,9 +144,9 @@ static bool has_cycle(const struct swap_matrix *matrix, size_t index, enum visit
 	if (visits[index] != UNSEEN || term->kind == TERM_MODEL)
 		return visits[index] == OPEN;
 	visits[index] = OPEN;
-	if (term->kind == TERM_SET
-		    ? has_cycle(matrix, matrix->sets.items[term->left], visits)
-		    : has_cycle(matrix, term->left, visits) || has_cycle(matrix, term->right, visits))
+	if (term->kind == TERM_SET ? has_cycle(matrix, matrix->sets.items[term->left], visits)
+				   : has_cycle(matrix, term->left, visits) ||
+					     has_cycle(matrix, term->right, visits))
 		return true;
 	visits[index] = DONE;
 	return false;
@@ -163,22 +165,25 @@ static int check_names(const struct parser *parser, const struct yaml *node)
 					   "the var %s must be 1 to %d letters, digits, - or .",
 					   var->key, MAX_VAR_NAME);
 		if (!swap_model_by_id(parser->config, var->text))
-			return yaml_reject(parser->err, var, "the var %s names an unknown model, %s",
-					   var->key, var->text);
+			return yaml_reject(parser->err, var,
+					   "the var %s names an unknown model, %s", var->key,
+					   var->text);
 	}
 	yaml_foreach(cost, yaml_get(node, "evict_costs"))
 		if (!resolve(parser, cost->key))
 			return yaml_reject(parser->err, cost,
-					   "evict_costs names an unknown var or model, %s", cost->key);
-	return yaml_size(parser->sets) ? 0 : yaml_reject(parser->err, node, "the matrix has no sets");
+					   "evict_costs names an unknown var or model, %s",
+					   cost->key);
+	return yaml_size(parser->sets) ? 0
+				       : yaml_reject(parser->err, node, "the matrix has no sets");
 }
 
 int swap_matrix_compile(const struct swap_config *config, const struct yaml *node,
 			struct swap_matrix **ret, struct error *err)
 {
 	CLEANUP(swap_matrix_freep) struct swap_matrix *matrix = xcalloc(1, sizeof(*matrix));
-	struct parser parser = {
-		config, yaml_get(node, "vars"), yaml_get(node, "sets"), .matrix = matrix, .err = err};
+	struct parser parser = {config, yaml_get(node, "vars"), yaml_get(node, "sets"),
+				.matrix = matrix, .err = err};
 
 	if (check_names(&parser, node) < 0)
 		return -EINVAL;

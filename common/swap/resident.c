@@ -43,7 +43,8 @@ static void group_company(const struct swap_config *config, const struct swap_mo
 			continue;
 
 		const bool rival = group != model->group && group->exclusive && !group->persistent;
-		const uint64_t weight = weigh_group(config, group, model, weights, rival ? NULL : marks);
+		const uint64_t weight =
+			weigh_group(config, group, model, weights, rival ? NULL : marks);
 
 		if (rival && weight > most) {
 			most = weight;

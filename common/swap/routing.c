@@ -65,11 +65,13 @@ static int read_router(struct swap_config *config, struct error *err)
 		groups = yaml_get(settings, "groups");
 		if (streq(yaml_text(router, "use", NULL), "matrix") &&
 		    !(matrix = yaml_get(settings, "matrix")))
-			return yaml_reject(err, router, "routing.router.settings.matrix is not set");
+			return yaml_reject(err, router,
+					   "routing.router.settings.matrix is not set");
 	} else if (yaml_get(router, "use") || yaml_get(settings, "matrix") ||
 		   yaml_size(yaml_get(settings, "groups"))) {
-		return yaml_reject(err, router,
-				   "routing.router cannot be mixed with top-level groups or matrix");
+		return yaml_reject(
+			err, router,
+			"routing.router cannot be mixed with top-level groups or matrix");
 	}
 	if (matrix)
 		return swap_matrix_compile(config, matrix, &config->matrix, err);
@@ -87,7 +89,8 @@ static int read_peer(struct swap_config *config, const struct yaml *peer, struct
 		if (swap_model_by_name(config, name) ||
 		    yaml_member(yaml_get(config->root, "selectors"), name))
 			return yaml_reject(err, model, "%s is the name of a local model too", name);
-		*vec_push(&config->routes) = (struct swap_route){TAKE(name), peer->key, model->text};
+		*vec_push(&config->routes) =
+			(struct swap_route){TAKE(name), peer->key, model->text};
 	}
 	return 0;
 }

@@ -19,8 +19,9 @@ static int load_config(const char *given, const struct error *undiscovered, stru
 		str_set(&context.config, xstrdup(given));
 	if (!context.config && !context.config_dir)
 		return error_set(&swap->config_error, -ESRCH, "%s; name its config with --config",
-				 *undiscovered->message ? undiscovered->message
-							: "it is not clear how llama-swap is started");
+				 *undiscovered->message
+					 ? undiscovered->message
+					 : "it is not clear how llama-swap is started");
 	return swap_config_load(&context, &swap->config, &swap->config_error);
 }
 

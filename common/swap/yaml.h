@@ -70,8 +70,8 @@ static inline size_t yaml_size(const struct yaml *node)
 	return node ? node->children.n : 0;
 }
 
-#define yaml_foreach(child, node)                                                     \
-	for (struct yaml *child, *const *child##_at = yaml_children(node);            \
+#define yaml_foreach(child, node)                                           \
+	for (struct yaml * child, *const *child##_at = yaml_children(node); \
 	     child##_at && (child = *child##_at); child##_at++)
 /* The children, with NULL last; NULL if there are none. */
 struct yaml *const *yaml_children(const struct yaml *node);

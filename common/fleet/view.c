@@ -1,0 +1,84 @@
+#include "fleet/view.h"
+
+#include "base/settings.h"
+
+/* Whether the config is of another machine, by all signs: its model files are all absent. */
+static bool is_from_elsewhere(const struct fleet *fleet)
+{
+	size_t absent = 0;
+
+	fleet_foreach(member, fleet) {
+		if (member->entry.server)
+			return false;
+		absent += member->entry.status == -ENOENT;
+	}
+	return absent > 1 && !fleet->swap->service.pid;
+}
+
+static void report_models(struct fleet_view *view)
+{
+	if (!is_from_elsewhere(&view->fleet)) {
+		fleet_report(&view->fleet, &view->report);
+		return;
+	}
+
+	struct finding *f =
+		report_add(&view->report, CAUSE_MODEL_FILE_UNREADABLE, CONFIDENCE_POSSIBLE, NULL);
+
+	f->severity = STATUS_WARNING;
+	finding_summary(f, "None of this config's model files is on this machine.");
+	finding_fix(f, "Run this where llama-swap runs, or mount its models at the same paths.");
+}
+
+static int survey(const struct fleet_query *query, struct fleet_view *view, struct error *err)
+{
+	const int r = fleet_survey(&view->fleet, query->models, err);
+
+	if (r < 0)
+		return r;
+	report_models(view);
+	fleet_foreach(member, &view->fleet) {
+		const struct fleet_entry *entry = &member->entry;
+
+		if (member->wanted && entry->server && query->sweep)
+			return llama_sweep(entry->server, &entry->machine, query->sweep,
+					   &view->sweep, err);
+	}
+	return 0;
+}
+
+int fleet_view_open(const struct settings *settings, const struct fleet_query *query,
+		    struct fleet_view *view, struct error *err)
+{
+	const struct swap *swap = &view->swap;
+	const struct gpu_set *gpus = &view->fleet.gpus;
+	int r;
+
+	if ((r = swap_open(settings, &view->swap, err)) < 0 ||
+	    (r = fleet_open(settings, swap, query->host_free, &view->fleet, err)) < 0)
+		return r;
+	if (*gpus->problem)
+		report_unread(&view->report, "GPU", "%s", gpus->problem);
+	if (swap->config)
+		return survey(query, view, err);
+	fleet_report_rejection(swap, &view->report);
+	if (view->report.findings.n)
+		return 0;
+
+	/* Without a config, live cards are still worth showing. */
+	if (settings->value[SETTING_CONFIG] || query->models || !gpus->n || !gpus->gpus[0].live)
+		return error_set(err, swap->config_status, "%s%s", swap->config_error.message,
+				 swap->config_status == -ESRCH
+					 ? ", or give llama-server's flags after --"
+					 : "");
+	report_unread(&view->report, "config", "%s", swap->config_error.message);
+	return 0;
+}
+
+void fleet_view_done(struct fleet_view *view)
+{
+	report_done(&view->report);
+	llama_sweep_done(&view->sweep);
+	fleet_done(&view->fleet);
+	swap_done(&view->swap);
+}
