@@ -76,6 +76,12 @@ static inline const char *query_text(struct query *q, int column)
 	return q->db->driver->text(q, column, &len);
 }
 
+/* The same with its length, which is 0 for NULL. */
+static inline const char *query_span(struct query *q, int column, size_t *ret_len)
+{
+	return q->db->driver->text(q, column, ret_len);
+}
+
 /* True is 1; false and NULL are 0. */
 static inline int64_t query_int(struct query *q, int column)
 {

@@ -25,6 +25,7 @@ struct failures {
 	VEC(struct failure) list; /* oldest first */
 	struct rates rates;	  /* of all the replies in the period */
 	struct strv damage;	  /* one sentence for each chat that could not be read whole */
+	bool own_chats_only;	  /* the token is no administrator's */
 	/*
 	 * The start of the oldest reply that may still be running, or 0. A reply fails after its
 	 * start, so a caller that polls asks again from here, and knows repeats by their id.

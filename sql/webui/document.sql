@@ -1,0 +1,2 @@
+-- A chat's JSON alone.
+SELECT chat FROM chat WHERE id = $1

@@ -1,0 +1,1 @@
+SELECT path, meta FROM file WHERE id = $1

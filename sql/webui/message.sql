@@ -1,0 +1,1 @@
+SELECT * FROM chat_message WHERE id = $1

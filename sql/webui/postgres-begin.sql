@@ -1,0 +1,2 @@
+-- Cursors need a transaction, and this one cannot write.
+BEGIN READ ONLY

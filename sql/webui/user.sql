@@ -1,0 +1,1 @@
+SELECT settings FROM "user" WHERE id = $1
