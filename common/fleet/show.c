@@ -205,6 +205,10 @@ void fleet_show(struct fleet_view *view, bool detail)
 	const struct fleet *fleet = &view->fleet;
 	struct report *report = &view->report;
 
+	if (!fleet->swap->config && report->findings.n) {
+		show_finding(report->findings.items[0]);
+		return;
+	}
 	report_sort(report);
 	show_summary(fleet, report);
 	show_machine(fleet);

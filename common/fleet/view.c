@@ -12,7 +12,7 @@ static bool is_from_elsewhere(const struct fleet *fleet)
 			return false;
 		absent += member->entry.status == -ENOENT;
 	}
-	return absent > 1 && !fleet->swap->service.pid;
+	return absent > 0 && fleet->n_members > 1 && !fleet->swap->service.pid;
 }
 
 static void report_models(struct fleet_view *view)
@@ -37,6 +37,9 @@ static int survey(const struct fleet_query *query, struct fleet_view *view, stru
 	if (r < 0)
 		return r;
 	report_models(view);
+	vec_foreach(name, &view->swap.config->unset)
+		report_unread(&view->report, "environment",
+			      "llama-swap needs %s, which is not set here", *name);
 	fleet_foreach(member, &view->fleet) {
 		const struct fleet_entry *entry = &member->entry;
 

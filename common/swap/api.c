@@ -1,5 +1,6 @@
 #include "swap/api.h"
 
+#include "base/base64.h"
 #include "base/secret.h"
 #include "net/http.h"
 #include "net/url.h"
@@ -242,22 +243,6 @@ void swap_activity_done(struct swap_activity *activity)
 	vec_done(&activity->requests);
 }
 
-/* libcrypto has this too, but linking it would add a millisecond to every start. */
-static bool decode_base64(const char *s, struct strbuf *b)
-{
-	static const char digits[] =
-		"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-	unsigned bits = 0, held = 0;
-
-	for (const char *digit; *s && (digit = strchr(digits, *s)); s++) {
-		bits = (bits << 6 | (unsigned)(digit - digits)) & 0xffff;
-		held += 6;
-		if (held >= 8)
-			strbuf_putc(b, (char)(bits >> (held -= 8)));
-	}
-	return !s[strspn(s, "=")];
-}
-
 int swap_capture(const struct swap_api *api, int id, char **ret_path, char **ret_body,
 		 size_t *ret_size, struct error *err)
 {
@@ -271,7 +256,7 @@ int swap_capture(const struct swap_api *api, int id, char **ret_path, char **ret
 				 id);
 	if (r < 0)
 		return r;
-	if (!decode_base64(json_string(capture, "req_body") ?: "", &body) || !body.len)
+	if (!base64_decode(&body, json_string(capture, "req_body") ?: "") || !body.len)
 		return error_set(err, -EBADMSG, "llama-swap's capture %d has no request body", id);
 	*ret_path = xstrdup(json_string(capture, "req_path") ?: "");
 	*ret_size = body.len;

@@ -68,6 +68,7 @@ void swap_config_free(struct swap_config *config)
 	vec_done(&config->ignored);
 	swap_matrix_free(config->matrix);
 	strv_done(&config->api_keys);
+	strv_done(&config->unset);
 	yaml_free(config->root);
 	swap_context_done(&config->context);
 	free(config);
@@ -184,7 +185,8 @@ static int read_globals(struct swap_config *config, struct error *err)
 		secret_register(key->text);
 		if (!*key->text || strchr(key->text, ' '))
 			return yaml_reject(err, key, "an API key is empty or has a space in it");
-		strv_push(&config->api_keys, key->text);
+		if (*key->text != '$' || !(config->context.env_hidden || config->unset.n))
+			strv_push(&config->api_keys, key->text);
 	}
 	return 0;
 }
@@ -195,7 +197,7 @@ static int resolve(struct swap_config *config, struct error *err)
 
 	secret_register_words(config->context.env.items);
 	vec_foreach(file, &config->files)
-		if (r < 0 || (r = swap_file_parse(file, &config->context, err)) < 0 ||
+		if (r < 0 || (r = swap_file_parse(config, file, err)) < 0 ||
 		    (r = swap_merge(config->root, file->root, err)) < 0)
 			return r;
 	if ((r = swap_expand(config, err)) < 0 || (r = swap_check_schema(config, err)) < 0 ||

@@ -78,6 +78,8 @@ struct swap_config {
 	VEC(struct swap_ignored) ignored;
 	struct swap_matrix *matrix; /* or NULL */
 	struct strv api_keys;
+	struct strv unset; /* variables that it needs, and that our stand-in for its environment
+			      lacks */
 	int health_check_timeout; /* seconds, as enforced */
 	bool logs_upstream;	  /* llama-server's output reaches llama-swap's stdout */
 	struct yaml *root;	  /* all files merged, with macros expanded */

@@ -88,20 +88,47 @@ static void register_if_secret(const char *name, const char *value)
 
 static void collect_text(const struct yaml *node, struct strbuf *b)
 {
-	strbuf_printf(b, "%s\n%s\n", node->key ?: "", node->text);
+	if (node)
+		strbuf_printf(b, "%s\n%s\n", node->key ?: "", node->text);
 	yaml_foreach(child, node)
 		collect_text(child, b);
 }
 
-static int put_variable(struct expansion *x, const struct swap_context *context, const char *name,
-			char **text)
+/* Whether a command line may depend on the variable. */
+static bool commands_use(const struct yaml *root, const char *name)
 {
-	const char *value = env_get(swap_context_env(context), name);
+	CLEANUP(strbuf_done) struct strbuf text = {0};
+	AUTOFREE char *use = xasprintf("${env.%s}", name);
+
+	collect_text(yaml_get(root, "macros"), &text);
+	yaml_foreach(entry, yaml_get(root, "models")) {
+		collect_text(yaml_get(entry, "macros"), &text);
+		collect_text(yaml_get(entry, "cmd"), &text);
+	}
+	return strstr(strbuf_str(&text), use);
+}
+
+/*
+ * llama-swap refuses an unset variable. But where our environment only stands in for its own, one
+ * that no command needs, such as a peer's key, is noted and the rest is still resolved.
+ */
+static int miss_variable(struct swap_config *config, const struct swap_file *file, const char *name,
+			 struct error *err)
+{
+	if (config->context.env_hidden)
+		return 0;
+	if (config->context.env.n || commands_use(file->root, name))
+		return error_set(err, -EINVAL, "the environment variable %s is not set", name);
+	if (!strv_contains(&config->unset, name))
+		strv_push(&config->unset, name);
+	return 0;
+}
+
+static int put_variable(struct expansion *x, const char *name, const char *value, char **text)
+{
 	AUTOFREE char *macro = xasprintf("env.%s", name);
 	CLEANUP(strbuf_done) struct strbuf escaped = {0};
 
-	if (!value && !context->env_hidden)
-		return error_set(x->err, -EINVAL, "the environment variable %s is not set", name);
 	if (!value) {
 		strbuf_printf(&escaped, "$%s", name);
 		return replace(x, text, macro, escaped.data);
@@ -115,7 +142,7 @@ static int put_variable(struct expansion *x, const struct swap_context *context,
 	return replace(x, text, macro, strbuf_str(&escaped));
 }
 
-int swap_file_parse(struct swap_file *file, const struct swap_context *context, struct error *err)
+int swap_file_parse(struct swap_config *config, struct swap_file *file, struct error *err)
 {
 	int r = yaml_parse(file->path, file->text, &file->root, err);
 
@@ -124,17 +151,24 @@ int swap_file_parse(struct swap_file *file, const struct swap_context *context, 
 
 	/* Variables in YAML comments are exempt, unless the text is YAML only once they are in. */
 	CLEANUP(strbuf_done) struct strbuf used = {0};
+	CLEANUP(strv_done) struct strv done = {0};
 	AUTOFREE char *text = xstrdup(file->text);
 	struct expansion x = {.err = err};
 
-	if (r == 0)
-		collect_text(file->root, &used);
-	for (const char *p = r == 0 ? used.data : file->text;;) {
+	collect_text(file->root, &used);
+	for (const char *p = used.data ?: file->text;;) {
 		AUTOFREE char *name = swap_next_macro(&p, "env.");
 
 		if (!name)
 			break;
-		if ((r = put_variable(&x, context, name, &text)) < 0)
+		if (strv_contains(&done, name))
+			continue;
+		strv_push(&done, name);
+
+		const char *value = env_get(swap_context_env(&config->context), name);
+
+		if ((!value && (r = miss_variable(config, file, name, err)) < 0) ||
+		    (r = put_variable(&x, name, value, &text)) < 0)
 			return error_wrap(err, r, "%s", file->path);
 	}
 	yaml_free(TAKE(file->root));

@@ -13,7 +13,7 @@ int swap_config_reload(const struct swap_config *config, const struct swap_file 
 		       const char *text, struct swap_config **ret, struct error *err);
 
 /* macros.c: parses a file's text, with ${env.NAME} replaced, into file->root. */
-int swap_file_parse(struct swap_file *file, const struct swap_context *context, struct error *err);
+int swap_file_parse(struct swap_config *config, struct swap_file *file, struct error *err);
 
 /* merge.c: adds a file of -config-dir to the files before it. */
 int swap_merge(struct yaml *into, const struct yaml *from, struct error *err);
