@@ -56,7 +56,13 @@ static tensor rotate(struct builder *b, tensor rotation, tensor x)
 
 static tensor rope(struct builder *b, tensor x)
 {
-	return b->model->traits & ARCH_NO_ROPE ? x : elementwise(b, x, b->positions);
+	const unsigned traits = b->model->traits;
+	const bool factors = b->c->layer_devices[b->index] == HOST && !b->layer->slides;
+
+	if ((traits & ARCH_NO_ROPE) || ((traits & ARCH_WINDOW_ROPE) && b->model->window && !b->layer->slides))
+		return x;
+	return graph_op(b->g, TENSOR_IN_PLACE, bytes_of(b, x), x, b->positions,
+			factors ? b->host_rope_factors : 0);
 }
 
 /* Writes the batch's K and V into the cache, and replaces them by all that the cache holds. */
@@ -251,12 +257,14 @@ tensor attention_block(struct builder *b, tensor x)
 							: project(b, ATTN_V, x, fused, v_width);
 		h.k = rope(b, normed_heads(b, ATTN_K_NORM, h.k));
 		h.v = reshape(b, h.v);
-		if (b->model->traits & ARCH_NORMED_V)
+		if ((b->model->traits & ARCH_NORMED_V) || (fused && cache_inputs(b)->v_rotation))
 			h.v = fresh(b, h.v);
 	}
 	y = attend(b, h);
-	if (gate)
-		y = elementwise(b, y, elementwise(b, gate, 0));
+	if (gate) {
+		gate = elementwise(b, gate, 0);
+		y = elementwise(b, y, b->model->traits & ARCH_RESHAPED_GATE ? reshape(b, gate) : gate);
+	}
 	if (!has(b, ATTN_OUT))
 		return graph_op(b->g, 0, bytes_of(b, x), y);
 	return matmul(b, ATTN_OUT, y);

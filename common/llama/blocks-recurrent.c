@@ -2,7 +2,7 @@
 #include "llama/blocks.h"
 
 #define CHUNK 64     /* tokens that the unfused delta net takes at a time */
-#define MAX_CHUNKS 8 /* after which its loop only repeats itself */
+#define MAX_CHUNKS 256 /* of a batch larger than any in use */
 
 static uint64_t slot_tokens(const struct builder *b)
 {
@@ -28,8 +28,11 @@ static tensor open_states(struct builder *b, uint64_t elements)
  */
 static tensor read_states(struct builder *b, tensor states, tensor read)
 {
+	tensor others;
+
 	graph_expand(b->g, read);
-	graph_expand(b->g, graph_store(b->g, states, graph_op(b->g, 0, 0, states), 0));
+	others = graph_op(b->g, 0, 0, states, b->other_state_ids);
+	graph_expand(b->g, graph_store(b->g, states, others, 0));
 	return reshape(b, read);
 }
 
@@ -82,7 +85,7 @@ static tensor mamba(struct builder *b, tensor x)
 		apply(b, SSM_DT, PART_BIAS, graph_op(b->g, 0, times(head_rows, F32), all));
 	const tensor states = open_states(b, b->model->recurrent_state);
 	const tensor scan =
-		graph_op(b->g, 0, inner + state_bytes(b), states, heads, steps, b->state_ids);
+		graph_op(b->g, 0, inner + state_bytes(b), reshape(b, states), heads, steps, b->state_ids);
 	tensor y;
 
 	read_states(b, states, with_weight(b, scan, SSM_A, PART_WEIGHT, 1));

@@ -38,21 +38,25 @@ struct side_inputs {
 static tensor embed(struct builder *b, struct side_inputs *side)
 {
 	const struct llama_model *m = b->model;
+	const bool image_input = b->c->build >= LLAMA_BUILD_EMBEDDING_INPUT;
 	tensor x = look_up(b, TOKEN_EMBD, m->embedding);
 
-	if (m->input_width > m->embedding) {
+	if (image_input && m->input_width > m->embedding) {
 		side->image = graph_op(b->g, 0, batch_bytes(b, m->input_width), x);
 		x = graph_view(b->g, side->image, bytes_of(b, x));
 	}
+	if (m->embedding_scale)
+		x = elementwise(b, x, 0);
 	graph_expand(b->g, x);
-	if (b->c->build >= LLAMA_BUILD_EMBEDDING_INPUT)
-		graph_expand(b->g, graph_input(b->g, batch_bytes(b, m->input_width)));
+	if (image_input)
+ graph_expand(b->g, graph_input(b->g, batch_bytes(b, m->input_width)));
 	if (m->traits & ARCH_SCALED_INPUT)
 		x = elementwise(b, x, 0);
 	if (has(b, POSITION_EMBD))
 		x = elementwise(b, look_up(b, POSITION_EMBD, m->embedding), x);
 	if (has(b, LAYER_EMBD)) {
-		const tensor own = fresh(b, look_up(b, LAYER_EMBD, dims_of(b, LAYER_EMBD)[0]));
+		const tensor rows = look_up(b, LAYER_EMBD, dims_of(b, LAYER_EMBD)[0]);
+		const tensor own = elementwise(b, reshape(b, rows), 0);
 		const tensor mixed =
 			norm(b, LAYER_EMBD_NORM, reshape(b, matmul(b, LAYER_EMBD_PROJ, x)));
 
@@ -99,6 +103,12 @@ static tensor mix(struct builder *b, tensor x, tensor normed)
 	return b->layer->recurrent ? recurrent_block(b, normed) : feed_forward_block(b, normed, x);
 }
 
+/* The sum takes the place of its first term, if it can. */
+static tensor add_residual(struct builder *b, tensor y, tensor residual, enum arch_trait swapped)
+{
+	return b->model->traits & swapped ? elementwise(b, residual, y) : elementwise(b, y, residual);
+}
+
 /* After the `last` layer's attention, only the tokens whose logits are wanted go on. */
 static tensor build_layer(struct builder *b, tensor x, bool last)
 {
@@ -117,11 +127,12 @@ static tensor build_layer(struct builder *b, tensor x, bool last)
 	}
 	if (second_block && has(b, ATTN_NORM) && !has(b, ffn_norm)) /* both blocks read one input */
 		return elementwise(b, elementwise(b, feed_forward_block(b, normed, x), x), y);
-	x = norm(b, ATTN_OUT_NORM, elementwise(b, sandwich ? norm(b, ATTN_POST_NORM, y) : y, x));
+	y = sandwich ? norm(b, ATTN_POST_NORM, y) : y;
+	x = norm(b, ATTN_OUT_NORM, add_residual(b, y, x, ARCH_ADDS_MIX_LAST));
 	if (!second_block)
 		return x;
 	y = norm(b, FFN_POST_NORM, feed_forward_block(b, norm(b, ffn_norm, x), x));
-	return norm(b, LAYER_OUT_NORM, elementwise(b, y, x));
+	return norm(b, LAYER_OUT_NORM, add_residual(b, y, x, ARCH_ADDS_FFN_LAST));
 }
 
 static void build_output(struct builder *b, tensor x, bool keeps_hidden)
@@ -163,6 +174,9 @@ static void build(struct builder *b, uint64_t tokens, uint64_t outputs, unsigned
 	b->positions = graph_input(b->g, b->tokens * INDEX);
 	b->output_ids = graph_input(b->g, b->outputs * INDEX);
 	b->state_ids = graph_input(b->g, c->slots * INDEX);
+	b->other_state_ids = graph_view(b->g, b->state_ids, 0);
+	if (b->model->rope_factors)
+		b->host_rope_factors = graph_resident(b->g, TENSOR_WEIGHT, b->model->rope_factors, HOST);
 	enter_layer(b, b->model->n_layers);
 	x = c->request.kind == CONTEXT_MTP ? embed_for_prediction(b) : embed(b, &side);
 	for (unsigned i = c->first_layer; i < end; i++) {

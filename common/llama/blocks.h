@@ -25,7 +25,9 @@ struct builder {
 
 	unsigned index;			 /* of the layer being built */
 	const struct llama_layer *layer; /* that layer, or the tensors outside the blocks */
-	tensor positions, output_ids, state_ids;
+	tensor positions, output_ids;
+	tensor state_ids, other_state_ids; /* of the slots in the batch, and of the rest */
+	tensor host_rope_factors; /* a weight that all layers on the host share */
 	struct cache_inputs caches[2]; /* whole context; sliding window */
 
 	/* The fused steps of the first layers, whose devices decide whether they are used. */

@@ -11,6 +11,7 @@ enum llama_build {
 	LLAMA_BUILD_MLA_ANY_HEADS = 7803,   /* flash attention for MLA with any head count */
 	LLAMA_BUILD_EMBEDDING_INPUT = 7819, /* the graph has an input for embeddings too */
 	LLAMA_BUILD_NO_V_CACHE = 7832,	    /* MLA keeps no V */
+	LLAMA_BUILD_HYBRID_STREAMS = 8025, /* before, each stream of a hybrid had all cells */
 	LLAMA_BUILD_MORE_CHECKPOINTS = 8218,
 	LLAMA_BUILD_FUSED_DELTA_NET = 8299,
 	LLAMA_BUILD_BF16_ATTENTION = 8470,

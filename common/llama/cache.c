@@ -105,6 +105,9 @@ void context_size_caches(struct context *c)
 	c->slots = c->request.slots;
 	c->streams = args->kv_unified ? 1 : c->slots;
 	c->cells = roundup(MAX(ctx / c->streams, 1u), CELL_PADDING);
+	c->chat_cells = c->cells;
+	if (c->model->conv_state && c->build < LLAMA_BUILD_HYBRID_STREAMS)
+		c->cells = (uint32_t)MIN((uint64_t)c->cells * c->streams, INT32_MAX);
 	c->ubatch = (uint32_t)(args->ubatch ? MIN(args->ubatch, args->batch) : args->batch);
 	c->ubatch = MAX(MIN(c->ubatch, c->model->traits & ARCH_NO_CACHE ? ctx : asked), 1u);
 	window = (uint64_t)c->model->window * (args->kv_unified ? c->slots : 1) + c->ubatch;

@@ -84,6 +84,7 @@ struct context {
 	bool pipelined;
 
 	uint32_t cells, window_cells; /* in each stream */
+	uint32_t chat_cells; /* of those, the ones that are used */
 	uint32_t streams, slots, ubatch;
 	uint32_t outputs;   /* the most tokens of a batch that logits are reserved for */
 	uint32_t snapshots; /* recurrent states that a slot keeps, to take back drafted tokens */

@@ -231,8 +231,8 @@ static void load_main(struct start *s)
 	load_context(s, &c, &use);
 	describe_weights(&c, e);
 	s->offloads = e->host_read > 0;
-	e->ctx = (unsigned)MIN((uint64_t)c.cells * c.streams, UINT32_MAX);
-	e->slot_ctx = MIN(c.cells, c.model->train_ctx ?: c.cells);
+	e->ctx = (unsigned)MIN((uint64_t)c.chat_cells * c.streams, UINT32_MAX);
+	e->slot_ctx = MIN(c.chat_cells, c.model->train_ctx ?: c.chat_cells);
 	e->slots = c.slots;
 	e->ubatch = c.ubatch;
 	e->layers = c.model->n_layers + 1;

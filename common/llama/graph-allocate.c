@@ -16,9 +16,8 @@ struct hole {
 };
 
 struct arena {
-	uint64_t top; /* everything from here up is free */
 	unsigned n_holes;
-	struct hole holes[MAX_HOLES]; /* by address */
+	struct hole holes[MAX_HOLES]; /* by address; the last has no end */
 };
 
 static void remove_hole(struct arena *arena, unsigned i)
@@ -27,23 +26,19 @@ static void remove_hole(struct arena *arena, unsigned i)
 	memmove(&arena->holes[i], &arena->holes[i + 1], (arena->n_holes - i) * sizeof(struct hole));
 }
 
-/* The smallest hole that is large enough, the highest among equals; else the top. */
+/* The smallest hole that is large enough, the highest among equals; else the last. */
 static uint64_t arena_take(struct arena *arena, uint64_t bytes)
 {
 	uint64_t best_size = UINT64_MAX, start;
-	unsigned best = 0;
+	unsigned best = arena->n_holes - 1;
 
-	for (unsigned i = 0; i < arena->n_holes; i++) {
+	for (unsigned i = 0; i + 1 < arena->n_holes; i++) {
 		const uint64_t size = arena->holes[i].end - arena->holes[i].start;
 
 		if (size >= bytes && size <= best_size) {
 			best = i;
 			best_size = size;
 		}
-	}
-	if (best_size == UINT64_MAX) {
-		arena->top += bytes;
-		return arena->top - bytes;
 	}
 	start = arena->holes[best].start;
 	arena->holes[best].start += bytes;
@@ -52,24 +47,30 @@ static uint64_t arena_take(struct arena *arena, uint64_t bytes)
 	return start;
 }
 
+/*
+ * Joins the range to the first hole that it touches, and that hole to its next neighbour. An empty
+ * tensor leaves an empty hole, which can keep two others apart for good; it does so in ggml too.
+ */
 static void arena_give(struct arena *arena, uint64_t start, uint64_t end)
 {
 	struct hole *holes = arena->holes;
-	unsigned i = 0;
+	unsigned i, place = 0;
 
-	while (i < arena->n_holes && holes[i].end < start)
-		i++;
-	if (i < arena->n_holes && holes[i].end == start) {
-		start = holes[i].start;
-		remove_hole(arena, i);
-	}
-	if (end == arena->top) {
-		arena->top = start;
-	} else if (i < arena->n_holes && holes[i].start == end) {
+	for (i = 0; i < arena->n_holes && holes[i].end != start && holes[i].start != end; i++)
+		place += holes[i].start < start;
+	if (i == arena->n_holes) {
+		if (arena->n_holes == MAX_HOLES)
+			return;
+		memmove(&holes[place + 1], &holes[place], (arena->n_holes++ - place) * sizeof(*holes));
+		holes[place] = (struct hole){start, end};
+	} else if (holes[i].end == start) {
+		holes[i].end = end;
+		if (i + 1 < arena->n_holes && holes[i + 1].start == end) {
+			holes[i].end = holes[i + 1].end;
+			remove_hole(arena, i + 1);
+		}
+	} else {
 		holes[i].start = start;
-	} else if (arena->n_holes < MAX_HOLES) {
-		memmove(&holes[i + 1], &holes[i], (arena->n_holes++ - i) * sizeof(struct hole));
-		holes[i] = (struct hole){start, end};
 	}
 }
 
@@ -91,10 +92,8 @@ static void take(struct allocation *a, struct graph_tensor *t)
 	struct arena *arena = &a->arenas[t->device];
 
 	t->flags |= TENSOR_ALLOCATED;
-	if (!t->bytes)
-		return;
 	t->offset = arena_take(arena, footprint(t));
-	a->use[t->device].buffer = MAX(a->use[t->device].buffer, arena->top);
+	a->use[t->device].buffer = MAX(a->use[t->device].buffer, t->offset + footprint(t));
 }
 
 static bool releasable(const struct graph_tensor *t)
@@ -132,7 +131,7 @@ static void run_step(struct allocation *a, tensor t)
 	for (unsigned i = 0; i < step->n_sources; i++) {
 		struct graph_tensor *owner = graph_at(a->g, graph_at(a->g, step->sources[i])->root);
 
-		if (--owner->uses == 0 && releasable(owner) && owner->bytes)
+		if (--owner->uses == 0 && releasable(owner) )
 			arena_give(&a->arenas[owner->device], owner->offset,
 				   owner->offset + footprint(owner));
 	}
@@ -239,7 +238,8 @@ void graph_allocate(struct graph *g, bool pipelined, struct graph_use use[N_DEVI
 	a.g = g;
 	a.use = use;
 	for (unsigned d = 0; d < N_DEVICES; d++) {
-		a.arenas[d].top = a.arenas[d].n_holes = 0;
+		a.arenas[d].n_holes = 1;
+		a.arenas[d].holes[0] = (struct hole){0, UINT64_MAX};
 		use[d] = (struct graph_use){0};
 	}
 	take_inputs(&a, first_copy, pipelined);

@@ -259,6 +259,7 @@ static void read_numbers(struct llama_model *m, struct reader *r, const struct a
 {
 	const struct llama_layer *outer = &m->layers[m->n_layers];
 	const struct gguf_tensor *tokens = m->weights.items[outer->weights[TOKEN_EMBD][0]].tensor;
+	const struct gguf_tensor *factors = m->weights.items[outer->weights[ROPE_FACTORS][0]].tensor;
 
 	m->train_ctx = (uint32_t)MIN(gguf_uint(m->header, ".context_length", 0), INT32_MAX);
 	m->embedding = number(r, ".embedding_length", 0);
@@ -271,6 +272,8 @@ static void read_numbers(struct llama_model *m, struct reader *r, const struct a
 	m->mla = number(r, ".attention.key_length_mla", 0);
 	m->layer_norm = !gguf_key(m->header, ".attention.layer_norm_rms_epsilon");
 	m->capped_logits = gguf_key(m->header, ".final_logit_softcapping");
+	m->embedding_scale = gguf_key(m->header, ".embedding_scale");
+	m->rope_factors = factors ? factors->bytes : 0;
 	m->window = read_window(r, arch);
 	for (unsigned i = 0; i < m->n_layers; i++)
 		read_layer(m, r, arch, i);
