@@ -34,12 +34,11 @@ def llamavet(tmp_path):
     env adds variables; other keywords go to subprocess.run. llamavet.start gives a Popen.
     """
     home = tmp_path / "home"
-    home.mkdir()
-    (home / "llamavet.conf").touch()
     blind = {
         "PATH": os.environ["PATH"],
         "HOME": str(home),
-        "LLAMAVET_CONF": str(home / "llamavet.conf"),
+        "LLAMAVET_CONF": os.devnull,
+        "LLAMAVET_DISCOVERY": "off",
         "LLAMAVET_STATE_DIR": str(home / "state"),
     }
 

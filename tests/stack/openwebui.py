@@ -19,7 +19,6 @@ ENVIRONMENT = {
     "ENABLE_OLLAMA_API": "false",
     "ENABLE_OPENAI_API": "false",
     "ENABLE_VERSION_UPDATE_CHECK": "false",
-    "MODELS_CACHE_TTL": "0",
     "OFFLINE_MODE": "true",
     "OPENAI_API_BASE_URL": NOWHERE,
     "RAG_EMBEDDING_ENGINE": "openai",
@@ -76,6 +75,12 @@ class OpenWebUI(Server):
             "OPENAI_API_KEYS": keys,
         }
         self.admin.post("/openai/config/update", form)
+        self.refresh()
+
+    def refresh(self):
+        """Make Open WebUI ask its connections for their models again."""
+        if self.release != NEWEST:
+            time.sleep(1.1)  # older releases keep the answers for a second, whatever they are told
         self.admin.models()
 
     def add_user(self, name="user", role="user"):

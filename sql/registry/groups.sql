@@ -1,0 +1,2 @@
+-- The groups of users.
+SELECT id, name FROM "group" ORDER BY name

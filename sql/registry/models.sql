@@ -1,0 +1,2 @@
+-- Every model row, with whichever columns this release has.
+SELECT * FROM model
