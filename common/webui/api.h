@@ -12,8 +12,8 @@ struct webui_api {
 
 /*
  * Pairs the token with the configured URL. Only if there is none does the host of the link, which
- * may be NULL, stand in, and only once it has passed the checks in api.c. -ENOKEY means that there
- * is no token, -EDESTADDRREQ that there is no URL to send it to.
+ * may be NULL, stand in, and only once it has passed the checks of trust.h. -ENOKEY means that
+ * there is no token, -EDESTADDRREQ that there is no URL to send it to.
  */
 int webui_api_open(const struct settings *settings, const struct link *link, struct webui_api *ret,
 		   struct error *err);

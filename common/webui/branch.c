@@ -164,7 +164,7 @@ static cJSON *with_images(struct webui *w, const struct message *m, struct strv 
 			continue;
 		if (!parts) {
 			parts = must_exist(cJSON_CreateArray());
-			if (!is_blank(m->text) || w->generation < GENERATION_0_8)
+			if (!only_space(m->text) || w->generation < GENERATION_0_8)
 				json_add_string(add_part(parts, "text"), "text", m->text);
 		}
 
@@ -199,7 +199,7 @@ static void add_browser_reply(const struct message *m, cJSON *messages, struct s
 	if (strstr(content, "<details type=\"tool_calls\""))
 		gap_add(gaps, "the results of earlier tool calls");
 	add_without_details(&text, content, NULL);
-	if (!is_blank(text.data))
+	if (!only_space(text.data))
 		add_message(messages, "assistant", text.data);
 }
 

@@ -178,6 +178,14 @@ static const struct db_driver driver = {
 	.finish = driver_finish,
 };
 
+/* An @ or a / in the password would make libpq take part of it for the host, and quote that. */
+static bool has_raw_password(const char *rest)
+{
+	const size_t len = strcspn(rest, "@/");
+
+	return rest[len] && memchr(rest, ':', len) && strchr(rest + len + 1, '@');
+}
+
 static int dial(struct connection *c, const char *url, struct error *err)
 {
 	/* libpq knows no "+psycopg2" in the scheme. What the URL sets overrides our defaults. */
@@ -185,14 +193,15 @@ static int dial(struct connection *c, const char *url, struct error *err)
 	const char *const keys[] = {"connect_timeout", "client_encoding",
 				    "fallback_application_name", "dbname", NULL};
 
-	c->handle = must_exist(
-		pq.PQconnectdbParams(keys, PARAMS(CONNECT_SECONDS, "UTF8", "llamavet", plain), 1));
-	secret_register(pq.PQpass(c->handle));
-	/* libpq's complaint about a URL quotes the part that it dislikes, password or not. */
-	if (!pq.PQdb(c->handle))
+	if (!has_raw_password(strstr(url, "://") + 3))
+		c->handle = pq.PQconnectdbParams(
+			keys, PARAMS(CONNECT_SECONDS, "UTF8", "llamavet", plain), 1);
+	/* libpq's own complaint about a URL quotes the part that it dislikes, password or not. */
+	if (!c->handle || !pq.PQdb(c->handle))
 		return error_set(
 			err, -EINVAL,
 			"the PostgreSQL URL is not valid; percent-encode any %%, @ or / in its password");
+	secret_register(pq.PQpass(c->handle));
 	if (pq.PQstatus(c->handle) != CONNECTION_OK)
 		return fail(c, err);
 	c->db.name = xasprintf("postgresql://%s:%s/%s", pq.PQhost(c->handle), pq.PQport(c->handle),

@@ -30,6 +30,7 @@ struct connection {
 	struct db db;
 	sqlite3 *handle;
 	VEC(struct statement *) statements; /* kept, since some run thousands of times */
+	bool is_clone; /* so it may not inspect the file, which the original has open */
 	bool at_rest;
 	struct timespec rest_mtime;
 	off_t rest_wal_size;
@@ -60,6 +61,19 @@ static int explain(const struct connection *c, int r, struct error *err)
 	return r;
 }
 
+static int check_sidecars(const struct connection *c, struct error *err)
+{
+	static const char *const suffixes[] = {"-wal", "-shm"};
+
+	array_foreach(suffix, suffixes) {
+		AUTOFREE char *name = xasprintf("%s%s", c->db.path, *suffix);
+
+		if (faccessat(AT_FDCWD, name, R_OK, AT_EACCESS) < 0 && errno == EACCES)
+			return error_errno(err, "cannot open %s", name);
+	}
+	return 0;
+}
+
 /* Reads the header before SQLite has the file: closing it later would drop SQLite's locks. */
 static int inspect(struct connection *c, struct error *err)
 {
@@ -80,20 +94,7 @@ static int inspect(struct connection *c, struct error *err)
 	c->rest_wal_size = sidecar_size(path, "-wal");
 	c->at_rest =
 		header[FORMAT_AT] == 2 && (c->rest_wal_size < 0 || sidecar_size(path, "-shm") < 0);
-	return 0;
-}
-
-static int check_sidecars(const struct connection *c, struct error *err)
-{
-	static const char *const suffixes[] = {"-wal", "-shm"};
-
-	array_foreach(suffix, suffixes) {
-		AUTOFREE char *name = xasprintf("%s%s", c->db.path, *suffix);
-
-		if (faccessat(AT_FDCWD, name, R_OK, AT_EACCESS) < 0 && errno == EACCES)
-			return error_errno(err, "cannot open %s", name);
-	}
-	return 0;
+	return check_sidecars(c, err);
 }
 
 static int keep_path(sqlite3_vfs *vfs, const char *path, int size, char *out)
@@ -118,11 +119,7 @@ static void allow_container_paths(void)
 
 static int attach(struct connection *c, struct error *err)
 {
-	int r = inspect(c, err) ?: check_sidecars(c, err);
-
-	if (r < 0)
-		return r;
-
+	int r = 0;
 	const bool lone_log = c->at_rest && c->rest_wal_size > 0;
 	AUTOFREE char *escaped = url_escape(c->db.path, "/");
 	AUTOFREE char *uri = xasprintf("file://%s%s", escaped,
@@ -157,7 +154,7 @@ static void detach(struct connection *c)
 /* Between queries, joins an Open WebUI that has opened the database since we did. */
 static int follow_waking(struct connection *c, struct error *err)
 {
-	if (!c->at_rest)
+	if (!c->at_rest || c->is_clone)
 		return 0;
 	vec_foreach(s, &c->statements)
 		if ((*s)->in_use)
@@ -165,7 +162,7 @@ static int follow_waking(struct connection *c, struct error *err)
 	if (!was_written(c) && sidecar_size(c->db.path, "-wal") == c->rest_wal_size)
 		return 0;
 	detach(c);
-	return attach(c, err);
+	return inspect(c, err) ?: attach(c, err);
 }
 
 static int find_statement(struct connection *c, const char *sql, struct statement **ret,
@@ -282,14 +279,38 @@ int db_open_sqlite(const char *path, struct db **ret, struct error *err)
 	if (!resolved)
 		return error_errno(err, "cannot open %s", path);
 
+	/* Its statistics put one lock around every allocation. Too late a call does nothing. */
+	sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
+
 	struct connection *c = xcalloc(1, sizeof(*c));
 	CLEANUP(db_closep) struct db *db = &c->db;
 
 	*db = (struct db){.driver = &driver, .name = xstrdup(path), .path = resolved};
 
-	const int r = attach(c, err);
+	const int r = inspect(c, err) ?: attach(c, err);
 
 	if (r == 0)
 		*ret = TAKE(db);
+	return r;
+}
+
+int db_clone_sqlite(const struct db *db, struct db **ret, struct error *err)
+{
+	const struct connection *original = (const struct connection *)db;
+	struct connection *c = xmalloc(sizeof(*c));
+	CLEANUP(db_closep) struct db *clone = &c->db;
+
+	*c = (struct connection){
+		.db = {.driver = &driver, .name = xstrdup(db->name), .path = xstrdup(db->path)},
+		.is_clone = true,
+		.at_rest = original->at_rest,
+		.rest_mtime = original->rest_mtime,
+		.rest_wal_size = original->rest_wal_size,
+	};
+
+	const int r = attach(c, err);
+
+	if (r == 0)
+		*ret = TAKE(clone);
 	return r;
 }

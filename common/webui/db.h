@@ -18,6 +18,8 @@ struct query {
 
 /* Opens the file in a way that sees its write-ahead log and creates nothing beside it. */
 int db_open_sqlite(const char *path, struct db **ret, struct error *err);
+/* Another connection to the same file, for another thread. */
+int db_clone_sqlite(const struct db *db, struct db **ret, struct error *err);
 /* Takes a URL as SQLAlchemy does. schema may be NULL. */
 int db_open_postgres(const char *url, const char *schema, struct db **ret, struct error *err);
 

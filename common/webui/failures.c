@@ -1,4 +1,5 @@
 /* Searches all chats for failed replies. */
+#include "sql.h"
 #include "webui/decode.h"
 #include "webui/judge.h"
 #include "webui/route.h"
@@ -37,13 +38,31 @@ static void list_done(struct failures *failures)
 	vec_done(&failures->list);
 }
 
+static void note_running(struct failures *found, usec_t start)
+{
+	if (start && (!found->running_since || start < found->running_since))
+		found->running_since = start;
+}
+
+void scan_merge(struct scan *scan, struct failures *more)
+{
+	struct failures *found = scan->found;
+
+	vec_foreach(f, &more->list)
+		*vec_push(&found->list) = *f;
+	vec_done(&more->list);
+	rates_merge(&found->rates, &more->rates);
+	strv_extend(&found->damage, more->damage.items);
+	note_running(found, more->running_since);
+}
+
 void scan_add(struct scan *scan, const char *chat_id, struct message *m)
 {
 	struct failures *found = scan->found;
 
 	rates_add(&found->rates, m->model, m->start, m->fate == FATE_FAILED);
-	if (m->fate == FATE_RUNNING && (!found->running_since || m->start < found->running_since))
-		found->running_since = m->start;
+	if (m->fate == FATE_RUNNING)
+		note_running(found, m->start);
 	if (m->fate != FATE_FAILED)
 		return;
 	if (scan->query->reach == REACH_LATEST) {
@@ -97,10 +116,10 @@ int scan_chat(struct scan *scan, const char *chat_id, const char *only_id, struc
 }
 
 /* The ids come first, so that no lock is held while the chats are parsed. */
-static int scan_listed(struct scan *scan, int64_t limit, struct error *err)
+static int scan_listed(struct scan *scan, usec_t since, int64_t limit, struct error *err)
 {
 	CLEANUP(strv_done) struct strv ids = {0};
-	int r = scan->w->source->list(scan->w, scan->since, limit, &ids, err);
+	int r = scan->w->source->list(scan->w, since, limit, &ids, err);
 
 	vec_foreach(id, &ids) {
 		r = r ?: scan_chat(scan, *id, NULL, err);
@@ -112,12 +131,32 @@ static int scan_listed(struct scan *scan, int64_t limit, struct error *err)
 
 static int scan_chats(struct scan *scan, struct error *err)
 {
-	/* A first failure leaves only the chats written since to look through. */
-	const int r = scan->query->reach == REACH_LATEST
-			      ? scan_listed(scan, scan->w->source->quick_chats, err)
-			      : 0;
+	int r = 0;
 
-	return r ?: scan_listed(scan, INT64_MAX, err);
+	/* A first failure leaves only the chats written since to look through. */
+	if (scan->query->reach == REACH_LATEST)
+		r = scan_listed(scan, scan->since, scan->w->source->quick_chats, err);
+	return r ?: scan_listed(scan, scan->since, INT64_MAX, err);
+}
+
+static int has_many_rows(struct db *db, struct error *err)
+{
+	AUTOQUERY struct query *q = NULL;
+
+	return db_query(db, sql_webui_many_messages, NULL, &q, err) ?: query_step(q, err);
+}
+
+/* A small database is read chat by chat, which also finds damage in chats that did not fail. */
+static int scan_all(struct scan *scan, struct error *err)
+{
+	if (!has_reply_rows(scan->w))
+		return scan_chats(scan, err);
+
+	const int r = scan->query->reach == REACH_ALL ? has_many_rows(scan->w->db, err) : 1;
+
+	if (r == 0)
+		return scan_listed(scan, 0, INT64_MAX, err);
+	return r < 0 ? r : scan_rows(scan, err);
 }
 
 static int compare_starts(const void *a, const void *b)
@@ -128,7 +167,7 @@ static int compare_starts(const void *a, const void *b)
 	return (x->start > y->start) - (x->start < y->start) ?: strcmp(x->id, y->id);
 }
 
-static void scan_done(struct scan *scan)
+void scan_done(struct scan *scan)
 {
 	strv_done(&scan->wanted);
 	strv_done(&scan->unwanted);
@@ -143,8 +182,7 @@ int failures_find(struct webui *w, const struct failure_query *query, struct fai
 
 	w->memo->thorough = query->reach == REACH_ALL && (w->db || !query->since);
 
-	const int r = webui_protect_keys(w, err)
-			      ?: (has_reply_rows(w) ? scan_rows : scan_chats)(&scan, err);
+	const int r = webui_protect_keys(w, err) ?: scan_all(&scan, err);
 
 	if (r < 0)
 		return r;

@@ -98,7 +98,7 @@ static void decode_error(struct message *m)
 
 static enum state error_state(const struct message *m)
 {
-	if (is_blank(m->error))
+	if (only_space(m->error))
 		return STATE_TIMEOUT;
 	array_foreach(rule, error_states)
 		if (strstr(m->error, rule->phrase))
@@ -162,7 +162,7 @@ static bool left_open(const cJSON *message)
 static void decide(struct message *m, const char *reasoning)
 {
 	const cJSON *done = json_get(m->json, "done");
-	const bool silent = !*m->text && is_blank(reasoning);
+	const bool silent = !*m->text && only_space(reasoning);
 
 	if (m->error) {
 		message_set_state(m, error_state(m));

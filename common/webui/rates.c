@@ -61,7 +61,8 @@ static struct day_rate local_day(usec_t time)
 	return (struct day_rate){.start = MIN(start, time), .end = MAX(end, time + 1)};
 }
 
-/* Counts the reply and returns its day. A day that is new is a copy of like, if that is given. */
+/* Adds to the day of that time, and returns it. A day that is new is a copy of like, if that is
+ * given. */
 static const struct day_rate *days_add(struct days *days, usec_t time, struct tally one,
 				       const struct day_rate *like)
 {
@@ -95,6 +96,24 @@ void rates_add(struct rates *rates, const char *model, usec_t start, bool failed
 	tally_add(&rate->tally, one);
 	if (start)
 		days_add(&rate->days, start, one, days_add(&rates->days, start, one, NULL));
+}
+
+static void days_merge(struct days *days, const struct days *more)
+{
+	vec_foreach(day, more)
+		days_add(days, day->start, day->tally, day);
+}
+
+void rates_merge(struct rates *rates, const struct rates *more)
+{
+	tally_add(&rates->tally, more->tally);
+	days_merge(&rates->days, &more->days);
+	vec_foreach(other, &more->models) {
+		struct model_rate *rate = model_rate(rates, other->model);
+
+		tally_add(&rate->tally, other->tally);
+		days_merge(&rate->days, &other->days);
+	}
 }
 
 static double share(struct tally t)

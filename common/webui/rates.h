@@ -38,6 +38,8 @@ struct rates {
 
 /* A reply without a start counts for its model but for no day. */
 void rates_add(struct rates *rates, const char *model, usec_t start, bool failed);
+/* Adds everything that more has counted. */
+void rates_merge(struct rates *rates, const struct rates *more);
 /* Puts the models with the most failures first, and finds their onsets. */
 void rates_finish(struct rates *rates);
 void rates_done(struct rates *rates);

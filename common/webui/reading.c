@@ -94,6 +94,8 @@ static struct finding *finding_for(struct report *report, const struct message *
 	struct finding *f = report_add(report, reading.cause, reading.confidence, m->model);
 
 	finding_summary(f, "%s", reading.words);
+	if (reading.cause == CAUSE_UNEXPLAINED)
+		finding_fix(f, "Run llamavet triage on the chat, and read Open WebUI's own log.");
 	/* Whatever the cause, someone went without an answer. */
 	f->severity = m->state == STATE_SUSPECT_CUT ? STATUS_WARNING : STATUS_CRITICAL;
 	return f;

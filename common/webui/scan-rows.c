@@ -143,6 +143,14 @@ static int walk(struct scan *scan, const char *sql, const char *const *params, s
 	return MIN(r, 0);
 }
 
+int scan_row_range(struct scan *scan, int64_t from, int64_t to, struct error *err)
+{
+	AUTOFREE char *first = xasprintf("%jd", (intmax_t)from);
+	AUTOFREE char *last = xasprintf("%jd", (intmax_t)to);
+
+	return walk(scan, sql_webui_sqlite_replies_between, PARAMS(first, last), SIZE_MAX, err);
+}
+
 /* Open WebUI makes the index, but a database that was converted or restored may lack it. */
 static int has_time_index(struct db *db, struct error *err)
 {
@@ -165,8 +173,10 @@ static int walk_replies(struct scan *scan, struct error *err)
 	if (indexed)
 		return walk(scan, sql_webui_replies_since, PARAMS(since), all ? SIZE_MAX : PATIENCE,
 			    err);
+	if (all && scan->w->db->path)
+		return scan_in_parallel(scan, err);
 	if (all)
-		return walk(scan, sql_webui_replies, NULL, SIZE_MAX, err);
+		return walk(scan, sql_webui_postgres_replies, NULL, SIZE_MAX, err);
 	return walk(scan, sql_webui_sqlite_replies_backwards, NULL, PATIENCE, err);
 }
 

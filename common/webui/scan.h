@@ -24,5 +24,14 @@ void scan_damage(struct scan *scan, const char *chat_id, const char *what);
 /* Adds the replies of one chat, or if only_id is given that one alone. */
 int scan_chat(struct scan *scan, const char *chat_id, const char *only_id, struct error *err);
 
+/* Adds what another scan of the same query has found, and takes it over. */
+void scan_merge(struct scan *scan, struct failures *more);
+void scan_done(struct scan *scan);
+
+/* Adds the replies of an SQLite file that have these rowids, both included. */
+int scan_row_range(struct scan *scan, int64_t from, int64_t to, struct error *err);
+/* Adds all replies of an SQLite file, on several threads if it is large. */
+int scan_in_parallel(struct scan *scan, struct error *err);
+
 /* Adds the replies of all chats by their rows in chat_message. */
 int scan_rows(struct scan *scan, struct error *err);

@@ -97,26 +97,21 @@ static cJSON *add_tally(cJSON *object, struct tally tally)
 	return object;
 }
 
-static void add_day(cJSON *days, const struct rates *rates, const struct day_rate *day)
+static void add_days(cJSON *parent, const struct days *days)
 {
-	cJSON *object = json_add_object(days, NULL);
+	cJSON *array = json_add_array(parent, "by_day");
 
-	json_add_string(object, "day", FMT_DATE(day->start));
+	vec_foreach(day, days) {
+		cJSON *object = json_add_object(array, NULL);
 
-	cJSON *by_model = json_add_object(add_tally(object, day->tally), "failed_by_model");
-
-	vec_foreach(rate, &rates->models) {
-		const struct day_rate *its = days_find(&rate->days, day->start);
-
-		if (its && its->tally.failed)
-			json_add_int(by_model, rate->model ?: "", its->tally.failed);
+		json_add_string(object, "day", FMT_DATE(day->start));
+		add_tally(object, day->tally);
 	}
 }
 
 static void add_rates(cJSON *document, const struct rates *rates)
 {
 	cJSON *models = json_add_array(add_tally(document, rates->tally), "by_model");
-	cJSON *days = json_add_array(document, "by_day");
 
 	vec_foreach(rate, &rates->models) {
 		cJSON *object = json_add_object(models, NULL);
@@ -124,9 +119,9 @@ static void add_rates(cJSON *document, const struct rates *rates)
 		json_add_string(object, "model", rate->model);
 		json_add_string(add_tally(object, rate->tally), "onset",
 				rate->onset ? FMT_DATE(rate->onset) : NULL);
+		add_days(object, &rate->days);
 	}
-	vec_foreach(day, &rates->days)
-		add_day(days, rates, day);
+	add_days(document, &rates->days);
 }
 
 static cJSON *failure_item(size_t index, const void *context)

@@ -54,6 +54,9 @@ struct memo {
 	size_t surveyed;
 };
 
+/* Another handle on the same SQLite file, for another thread. */
+int webui_clone(const struct webui *w, struct webui **ret, struct error *err);
+
 /* A variable of the running Open WebUI if that was discovered, or else one of our own. */
 const char *webui_variable(const struct webui *w, const char *name);
 

@@ -6,11 +6,6 @@
 #define BANNER_RULE "━━━━━"
 #define BANNER_WORDS "llama-swap loading model:"
 
-bool is_blank(const char *s)
-{
-	return !s || !s[strspn(s, WHITESPACE)];
-}
-
 void add_parts(struct strbuf *b, const cJSON *parts)
 {
 	strbuf_puts(b, cJSON_GetStringValue(parts) ?: "");
@@ -68,7 +63,7 @@ void split_reply(const cJSON *message, struct strbuf *answer, struct strbuf *rea
 			add_item_text(reasoning, item);
 		else if (streq(type, "message"))
 			add_parts(&text, json_get(item, "content"));
-		if (!is_blank(text.data)) {
+		if (!only_space(text.data)) {
 			strbuf_separate(answer, "\n");
 			strbuf_puts(answer, text.data);
 		}
@@ -85,6 +80,6 @@ bool has_own_reasoning(const char *reasoning)
 	const char *rest = startswith(reasoning + strspn(reasoning, WHITESPACE), BANNER_RULE);
 
 	if (!rest || !startswith(rest + strspn(rest, WHITESPACE), BANNER_WORDS))
-		return !is_blank(reasoning);
-	return !is_blank(startswith(strstr(rest, BANNER_RULE), BANNER_RULE));
+		return !only_space(reasoning);
+	return !only_space(startswith(strstr(rest, BANNER_RULE), BANNER_RULE));
 }

@@ -4,7 +4,10 @@
 #include "base/json.h"
 #include "base/str.h"
 
-bool is_blank(const char *s);
+static inline bool only_space(const char *s)
+{
+	return !s || !s[strspn(s, WHITESPACE)];
+}
 
 /* A string as it is, or the "text" members of a list of parts, one after the other. */
 void add_parts(struct strbuf *b, const cJSON *parts);

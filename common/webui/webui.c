@@ -137,14 +137,34 @@ static int choose(struct webui *w, const struct settings *settings, const struct
 	return r;
 }
 
-static int open_any(const struct settings *settings, const struct link *link, bool allow_api,
-		    struct webui **ret, struct error *err)
+static struct webui *webui_new(void)
 {
-	CLEANUP(webui_freep) struct webui *w = xcalloc(1, sizeof(*w));
+	struct webui *w = xcalloc(1, sizeof(*w));
 
 	w->memo = xcalloc(1, sizeof(*w->memo));
 	w->memo->records = must_exist(cJSON_CreateObject());
+	return w;
+}
 
+int webui_clone(const struct webui *w, struct webui **ret, struct error *err)
+{
+	CLEANUP(webui_freep) struct webui *clone = webui_new();
+	const int r = db_clone_sqlite(w->db, &clone->db, err);
+
+	if (r < 0)
+		return r;
+	clone->name = clone->db->name;
+	clone->generation = w->generation;
+	clone->source = w->source;
+	clone->memo->thorough = w->memo->thorough;
+	*ret = TAKE(clone);
+	return 0;
+}
+
+static int open_any(const struct settings *settings, const struct link *link, bool allow_api,
+		    struct webui **ret, struct error *err)
+{
+	CLEANUP(webui_freep) struct webui *w = webui_new();
 	const int r = choose(w, settings, link, allow_api, err);
 
 	if (r == 0)

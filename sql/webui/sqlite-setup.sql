@@ -1,3 +1,4 @@
--- Mapping the file spares a system call and a copy for each page. Nothing in it may run code.
-PRAGMA mmap_size = 1099511627776;
+-- A scan reads each page once, so a cache that fits the processor's own beats a larger one or mmap.
+-- Nothing in the file may run code.
+PRAGMA cache_size = -512;
 PRAGMA trusted_schema = OFF;

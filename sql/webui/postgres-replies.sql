@@ -1,4 +1,4 @@
--- Every reply, in the order in which the table is fastest to read.
+-- Every reply, in any order.
 SELECT model_id, created_at, done, error, usage, content, output, id, chat_id, updated_at
 FROM chat_message
 WHERE role = 'assistant'
