@@ -151,7 +151,7 @@ static int add_like(const struct registry *reg, const char *prefix, const char *
 	const struct row *row = registry_row(reg, prefixed) ?: registry_row(reg, id);
 
 	if (!row)
-		return error_set(err, -ENOENT, "--grant: '%s' has no row to copy the access of",
+		return error_set(err, -ENOLINK, "--grant: '%s' has no row to copy the access of",
 				 id);
 	grants_extend(grants, row_grants(row));
 	return 0;

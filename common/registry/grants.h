@@ -11,7 +11,10 @@ cJSON *grants_from_control(const cJSON *control);
 /* The access_control to store for a row: the one it was read with, else one made of its grants. */
 cJSON *grants_control_of(const cJSON *row);
 
-/* Reads --grant: "everyone", "group:NAME" or "like:MODEL", joined by commas; NULL is nobody. */
+/*
+ * Reads --grant: "everyone", "admins", "group:NAME" or "like:MODEL", joined by commas. NULL is
+ * admins. -ENOLINK means that MODEL has no row.
+ */
 int grants_parse(const struct registry *reg, const char *prefix, const char *who, cJSON **ret,
 		 struct error *err);
 

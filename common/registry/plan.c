@@ -26,6 +26,12 @@ bool planner_refuses_id(const struct planner *p, const char *id)
 	return p->reg->strict_ids && (strpbrk(id, WHITESPACE) || strlen(id) > 256);
 }
 
+bool planner_keeps_row(const struct planner *p, const struct offer *offer)
+{
+	return (offer->listed || planner_will_offer(p, offer)) && !offer->shared &&
+	       !planner_refuses_id(p, offer->id);
+}
+
 /* Whether a person chose the row's name, rather than Open WebUI or an earlier sync. */
 static bool is_named_by_hand(const struct planner *p, const struct row *row)
 {
@@ -117,8 +123,7 @@ static void plan_served(struct planner *p)
 	vec_foreach(offer, &p->lineup->offers) {
 		const struct row *row = registry_row(p->reg, offer->id);
 
-		if ((!offer->listed && !planner_will_offer(p, offer)) || offer->shared ||
-		    planner_refuses_id(p, offer->id))
+		if (!planner_keeps_row(p, offer))
 			continue;
 		if (!row)
 			plan_new_row(p, offer);

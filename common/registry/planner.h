@@ -30,6 +30,8 @@ const char *planner_successor(const struct planner *p, const char *id);
 bool planner_will_offer(const struct planner *p, const struct offer *offer);
 /* Whether sync may switch the row on: it switched it off itself, or is asked to. */
 bool planner_may_restore(const struct planner *p, const struct row *row);
+/* Whether sync looks after the row of that name, and adds one if there is none. */
+bool planner_keeps_row(const struct planner *p, const struct offer *offer);
 /* Whether this Open WebUI would refuse a row with that id. */
 bool planner_refuses_id(const struct planner *p, const char *id);
 

@@ -90,7 +90,7 @@ static void show_next_steps(const struct sync_result *r)
 {
 	const struct changes *pending = &r->plan.changes;
 
-	if (pending->n || r->restart || (r->undo_file && !r->undoing))
+	if (pending->n || r->done.n)
 		out("\n");
 	if (pending->n)
 		out_wrap(

@@ -55,7 +55,8 @@ static int lock_state(struct run *run, struct error *err)
 static int list_models(struct run *run, const struct swap *swap, struct error *err)
 {
 	if (!swap->api.url)
-		return error_set(err, -EDESTADDRREQ, "%s", swap->api_error.message);
+		return error_set(err, -EDESTADDRREQ, "cannot find llama-swap: %s",
+				 swap->api_error.message);
 
 	const int r = swap_list_models(&swap->api, &run->listing, err);
 
@@ -247,12 +248,7 @@ int sync_apply(const struct settings *settings, const struct wishes *wishes,
 		plan_done(&result->plan);
 		if ((r = carry_out(&run, result, err)) < 0)
 			return r;
-		/* like:MODEL may name a row that has just been deleted, and nothing needs it now.
-		 */
-		struct wishes rest = *wishes;
-
-		rest.grant = NULL;
-		if ((r = make_plan(&run, &swap, &rest, &result->plan, err)) < 0)
+		if ((r = make_plan(&run, &swap, wishes, &result->plan, err)) < 0)
 			return error_wrap(err, r,
 					  "the changes were made, but checking them failed");
 		take_note(&run);

@@ -103,10 +103,26 @@ static void find_renames(struct planner *p)
 	}
 }
 
-int planner_read_wishes(struct planner *p, const struct wishes *wishes, struct error *err)
+static bool needs_grants(const struct planner *p)
+{
+	vec_foreach(offer, &p->lineup->offers)
+		if (planner_keeps_row(p, offer) && !registry_row(p->reg, offer->id))
+			return true;
+	return p->shared.n;
+}
+
+static int read_grant(struct planner *p, const char *who, struct error *err)
 {
 	AUTOFREE char *prefix = connection_model_id(p->lineup->connection, "");
-	int r = grants_parse(p->reg, prefix, wishes->grant, &p->grants, err);
+	const int r = grants_parse(p->reg, prefix, who, &p->grants, err);
+
+	/* like:OLD with --prune deletes its own pattern, and must still bear a second run. */
+	return r == -ENOLINK && !needs_grants(p) ? 0 : r;
+}
+
+int planner_read_wishes(struct planner *p, const struct wishes *wishes, struct error *err)
+{
+	int r = 0;
 
 	p->prune = wishes->prune;
 	vec_foreach(id, &wishes->retire)
@@ -116,5 +132,5 @@ int planner_read_wishes(struct planner *p, const struct wishes *wishes, struct e
 	vec_foreach(pair, &wishes->replace)
 		r = r ?: read_replace(p, *pair, err);
 	find_renames(p);
-	return r;
+	return r ?: read_grant(p, wishes->grant, err);
 }

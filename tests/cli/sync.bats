@@ -148,6 +148,13 @@ column_is() {
 	column_is new 'access_control IS NULL' 1
 }
 
+@test "sync: a successor can be like the model that the same run deletes" {
+	serves a b new
+	run -0 llamavet-sync --json --apply --prune --grant like:old
+	json .hidden '[]'
+	run -0 llamavet-sync --apply --prune --grant like:old
+}
+
 @test "sync: grants left behind by a row deleted by hand do not come alive" {
 	sql "DELETE FROM model WHERE id = 'b'"
 	run -0 llamavet-sync --json --apply
@@ -315,6 +322,7 @@ column_is() {
 }
 
 @test "sync: a wish that cannot be met stops everything" {
+	serves a b new
 	before=$(sql .dump)
 	for case in "--grant group:nobody|it has Staff" "--grant like:x|no row" "--grant all|is not" \
 		"--retire a|still served" "--retire typo|nowhere" "--replace old|OLD=NEW" \

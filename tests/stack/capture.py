@@ -1,6 +1,6 @@
 """Saves what a fault left behind, as a fixture that needs no server.
 
-    tests/stack/run tests/stack/test_triage.py --captures tests/fixtures/stack
+tests/stack/run tests/stack/test_triage.py --captures tests/fixtures/stack
 """
 
 import contextlib

@@ -114,7 +114,9 @@ class OpenWebUI(Server):
     def model_settings(self, **changes):
         """Return the default, pinned and ordered models, after making the changes."""
         settings = self.admin.get("/api/v1/configs/models")
-        return self.admin.post("/api/v1/configs/models", settings | changes) if changes else settings
+        return (
+            self.admin.post("/api/v1/configs/models", settings | changes) if changes else settings
+        )
 
     def task_settings(self, **changes):
         """Return the settings of titles, tags and follow-ups, after making the changes."""
@@ -227,7 +229,9 @@ class Turn:
         }
         chat = {"title": "New Chat", "models": [model], "params": params}
         chat["history"] = {"currentId": self.id, "messages": messages}
-        self.chat_id = self.user.post(f"/api/v1/chats/{self.chat_id or 'new'}", {"chat": chat})["id"]
+        self.chat_id = self.user.post(f"/api/v1/chats/{self.chat_id or 'new'}", {"chat": chat})[
+            "id"
+        ]
 
     def _tasks(self):
         return self.user.get(f"/api/tasks/chat/{self.chat_id}")["task_ids"]
