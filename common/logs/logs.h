@@ -85,9 +85,12 @@ enum logs_tie {
 
 /* One server process, from its start to its end. */
 struct logs_life {
+	uint64_t id; /* later lives have higher ones */
 	char model[LOGS_NAME_SIZE]; /* llama-swap's id, or else the name of the model file */
 	usec_t start, ready, end;
 	usec_t load_time;
+	/* When it last printed, give or take a second. A live server prints when its client leaves. */
+	usec_t last_output;
 	enum logs_life_end how;
 	char exit[48]; /* "signal: killed", "exit status 1" */
 	enum logs_tie tie;
@@ -115,6 +118,7 @@ struct logs_request {
 	char agent[64];
 	char model[LOGS_NAME_SIZE];
 	bool model_guessed; /* no line names it, so it is the model that was loaded last */
+	uint64_t life_id;
 	const struct logs_life *life; /* the process that had it, or NULL */
 	/* What went wrong with this request alone, with its own lines as evidence, or NULL. */
 	struct finding *finding;
@@ -163,8 +167,20 @@ int logs_scan(const struct logs_query *query, struct logs_result *ret, struct er
 void logs_result_done(struct logs_result *result);
 
 /*
+ * For a caller that has nothing but the logs: fails if no line, or none about the model, was in the
+ * window, and leaves the report undecided if a file that was named could not be read.
+ */
+int logs_check_coverage(const struct logs_query *query, struct logs_result *result, struct error *err);
+
+/*
  * Reads on as the inputs grow, and hands over each finding when its incident closes. Ends when
  * found() returns false, when interrupted() or when every input is a pipe that has closed.
  */
 int logs_follow(const struct logs_query *query, bool (*found)(const struct finding *f, void *arg),
 		void *arg, struct error *err);
+
+/*
+ * The cause that one error text names, such as the message in a reply's body, as a new finding
+ * without evidence. NULL if it names none.
+ */
+struct finding *logs_explain_reply(const char *text, const char *model);

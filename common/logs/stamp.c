@@ -1,0 +1,275 @@
+#include "logs/stamp.h"
+
+#include <time.h>
+
+struct civil {
+	int64_t year; /* 0 if the stamp has none */
+	int64_t month, day, hour, minute, second, usec;
+	bool zoned;
+	int64_t offset; /* minutes east of UTC */
+};
+
+/* journalctl names the month in the user's language. */
+static int month_number(struct span word)
+{
+	static const char *const prefixes[] = {
+		"jan jän ene gen sty янв",
+		"feb fév fev lut фев",
+		"mar mär mrz mrt maa мар",
+		"apr avr abr kwi апр",
+		"may mai mag mei maj ма",
+		"jun juin giu cze июн",
+		"jul juil lug lip июл",
+		"aug aoû ago sie авг",
+		"sep set wrz сен",
+		"oct okt ott out paź окт",
+		"nov lis ноя",
+		"dec dez déc dic gru дек",
+	};
+
+	if (span_has(word, "月") || span_has(word, "월"))
+		return (int)span_number(word);
+	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++)
+		for (struct span rest = SPAN(prefixes[i]); rest.len;) {
+			const struct span p = take_until(&rest, ' ');
+
+			if (word.len >= p.len && strncasecmp(word.at, p.at, p.len) == 0)
+				return (int)i + 1;
+		}
+	return 0;
+}
+
+/* The same, quick for the month of the line before. */
+static int month_of(struct calendar *c, struct span word)
+{
+	if (!word.len || word.len >= sizeof(c->month_word))
+		return 0;
+	if (!span_is(word, c->month_word)) {
+		span_copy(c->month_word, word);
+		c->month = month_number(word);
+	}
+	return c->month;
+}
+
+static inline bool take_two(struct span *s, int64_t *ret)
+{
+	if (s->len < 2 || !is_digit(s->at[0]) || !is_digit(s->at[1]))
+		return false;
+	*ret = (s->at[0] - '0') * 10 + (s->at[1] - '0');
+	take_bytes(s, 2);
+	return true;
+}
+
+static inline bool take_clock(struct span *s, struct civil *t)
+{
+	if (!take_two(s, &t->hour) || !take(s, ":") || !take_two(s, &t->minute))
+		return false;
+	if (take(s, ":") && !take_two(s, &t->second))
+		return false;
+	t->usec = take_fraction(s);
+	return true;
+}
+
+/* "Z", "+0200", "+02:00" or "-03" */
+static inline bool take_offset(struct span *s, struct civil *t)
+{
+	struct span rest = *s;
+	int64_t hours = 0, minutes = 0;
+	const bool west = take(&rest, "-");
+
+	if (west || take(&rest, "+")) {
+		if (!take_two(&rest, &hours))
+			return false;
+		take(&rest, ":");
+		take_two(&rest, &minutes);
+	} else if (!take(&rest, "Z")) {
+		return false;
+	}
+	t->zoned = true;
+	t->offset = (west ? -1 : 1) * (hours * 60 + minutes);
+	*s = rest;
+	return true;
+}
+
+/* " CEST" or " +0200". This machine's own names win, since "CST" and "IST" are ambiguous. */
+static void take_zone(struct span *s, struct civil *t)
+{
+	static const struct {
+		const char *name;
+		int minutes;
+	} zones[] = {
+		{"UTC", 0},    {"GMT", 0},    {"WET", 0},    {"WEST", 60},  {"BST", 60},
+		{"CET", 60},   {"CEST", 120}, {"EET", 120},  {"EEST", 180}, {"MSK", 180},
+		{"IST", 330},  {"HKT", 480},  {"AWST", 480}, {"JST", 540},  {"KST", 540},
+		{"AEST", 600}, {"AEDT", 660}, {"NZST", 720}, {"NZDT", 780}, {"EDT", -240},
+		{"EST", -300}, {"CDT", -300}, {"CST", -360}, {"MDT", -360}, {"MST", -420},
+		{"PDT", -420}, {"PST", -480},
+	};
+	struct span rest = *s;
+	size_t len = 0;
+
+	if (!take(&rest, " "))
+		return;
+	while (len < rest.len && is_upper(rest.at[len]))
+		len++;
+
+	const struct span name = take_bytes(&rest, len);
+
+	if (len ? len < 3 || len > 5 : !take_offset(&rest, t))
+		return;
+	*s = rest;
+	if (span_is(name, tzname[0]) || span_is(name, tzname[1]))
+		return;
+	array_foreach(zone, zones)
+		if (span_is(name, zone->name)) {
+			t->zoned = true;
+			t->offset = zone->minutes;
+		}
+}
+
+/* "2026-06-27T14:02:11.5+02:00" or "2026/06/27 14:02:11" */
+static inline bool take_numeric(struct span *s, struct civil *t)
+{
+	if (take_digits(s, 4, &t->year) != 4 || !(take(s, "-") || take(s, "/")) ||
+	    !take_two(s, &t->month) || !(take(s, "-") || take(s, "/")) || !take_two(s, &t->day) ||
+	    !(take(s, "T") || take(s, " ")) || !take_clock(s, t))
+		return false;
+	take_offset(s, t);
+	return true;
+}
+
+/* "Jun 27 14:02:11" */
+static bool take_month_first(struct calendar *c, struct span *s, struct civil *t)
+{
+	const struct span word = take_until(s, ' ');
+
+	take_spaces(s);
+	if (!take_digits(s, 2, &t->day) || !take(s, " ") || !take_clock(s, t))
+		return false;
+	t->month = month_of(c, word);
+	return true;
+}
+
+/* "27 Jun 26 14:02 CEST", "27 Jun 2026 14:02:11 +0200" or "27-Jun-26 14:02:11 CEST" */
+static bool take_day_first(struct calendar *c, struct span *s, struct civil *t)
+{
+	if (!take_two(s, &t->day) || s->len < 5 || (*s->at != ' ' && *s->at != '-'))
+		return false;
+	t->month = month_of(c, (struct span){take_bytes(s, 5).at + 1, 3});
+	if (take_digits(s, 4, &t->year) == 2)
+		t->year += 2000;
+	if (!take(s, " ") || !take_clock(s, t))
+		return false;
+	take_zone(s, t);
+	return true;
+}
+
+/* The forms that may follow the name of a weekday. */
+static bool take_after_weekday(struct calendar *c, struct span *s, struct civil *t)
+{
+	const struct span weekday = take_until(s, ' ');
+
+	if (weekday.len < 2 || weekday.len > 10 || !is_upper(*weekday.at) || s->len < 15)
+		return false;
+	if (is_digit(s->at[0]) && !is_digit(s->at[2]))
+		return take_day_first(c, s, t);
+
+	const bool numeric = is_digit(s->at[0]);
+
+	if (!(numeric ? take_numeric(s, t) : take_month_first(c, s, t)))
+		return false;
+	take_zone(s, t);
+	return numeric || (take(s, " ") && take_digits(s, 4, &t->year) == 4);
+}
+
+static usec_t convert_hour(const struct civil *t, int64_t year)
+{
+	struct tm tm = {
+		.tm_year = (int)year - 1900,
+		.tm_mon = (int)t->month - 1,
+		.tm_mday = (int)t->day,
+		.tm_hour = (int)t->hour,
+		.tm_isdst = -1,
+	};
+
+	return (t->zoned ? timegm(&tm) : mktime(&tm)) * SEC;
+}
+
+static usec_t hour_start(const struct calendar *c, const struct civil *t)
+{
+	const usec_t latest = c->reference + 31 * DAY;
+	const time_t seconds = latest / SEC;
+	struct tm tm;
+
+	if (t->year || !gmtime_r(&seconds, &tm))
+		return convert_hour(t, t->year);
+
+	const usec_t this_year = convert_hour(t, tm.tm_year + 1900);
+
+	return this_year <= latest ? this_year : convert_hour(t, tm.tm_year + 1899);
+}
+
+static inline bool convert(struct calendar *c, const struct civil *t, usec_t *ret)
+{
+	const int64_t key = (((t->year * 13 + t->month) * 32 + t->day) * 24 + t->hour) * 2 + t->zoned;
+
+	if (t->month < 1 || t->month > 12 || t->day > 31 || t->hour > 23)
+		return false;
+	if (key != c->hour_key) {
+		c->hour_key = key;
+		c->hour = hour_start(c, t);
+	}
+	*ret = c->hour + (t->minute - t->offset) * MINUTE + t->second * SEC + t->usec;
+	return *ret > 0;
+}
+
+/* "1782568931.123456", or in brackets the seconds since boot and perhaps a delta. */
+static bool take_seconds(struct span *s, usec_t *ret)
+{
+	const bool bracket = take(s, "[");
+	int64_t seconds;
+
+	take_spaces(s);
+
+	const size_t digits = take_digits(s, 10, &seconds);
+
+	if (span_peek(*s) != '.' || (bracket ? !digits : digits != 10))
+		return false;
+	*ret = MAX(seconds * SEC + take_fraction(s), 1);
+	return !bracket || take(s, "]") || (take(s, " <") && take_past(s, "]"));
+}
+
+static bool take_stamp(struct calendar *c, struct span *s, usec_t *ret)
+{
+	const struct span line = *s;
+	struct civil t = {0};
+
+	if (line.len < 12)
+		return false;
+	if (line.at[4] == '-' || line.at[4] == '/')
+		return take_numeric(s, &t) && convert(c, &t, ret);
+	if (line.at[0] == '[' || (line.at[10] == '.' && is_digit(line.at[4]) && is_digit(line.at[8])))
+		return take_seconds(s, ret);
+	if (is_digit(line.at[0]) && line.at[2] == ' ')
+		return take_day_first(c, s, &t) && convert(c, &t, ret);
+	if (!memchr(line.at, ':', MIN(line.len, 28U)))
+		return false;
+	if (take_month_first(c, s, &t))
+		return convert(c, &t, ret);
+	*s = line;
+	t = (struct civil){0};
+	return take_after_weekday(c, s, &t) && convert(c, &t, ret);
+}
+
+bool stamp_take(struct calendar *c, struct span *s, usec_t *ret)
+{
+	struct span rest = *s;
+	usec_t time;
+
+	if (!take_stamp(c, &rest, &time))
+		return false;
+	take(&rest, " ");
+	*s = rest;
+	*ret = time;
+	return true;
+}

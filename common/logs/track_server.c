@@ -1,0 +1,439 @@
+/* llama-server's lines: which process each belongs to, how far that has come, and what ails it. */
+#include "logs/track.h"
+
+/* How far a process's uptime stamps may stray from the clock. */
+#define UPTIME_SLACK (3 * SEC)
+
+/* The clock on which one process's lines can be compared, or 0. */
+static usec_t output_clock(const struct event *e)
+{
+	return e->uptime ?: e->time;
+}
+
+static bool starts_process(const struct life *life, const struct event *e)
+{
+	const struct output *o = &life->output;
+	const bool done = o->over || o->cleaned_up || life->state == LIFE_ENDED;
+
+	if (e->rule->flags & AT_EXEC)
+		return done || o->phase >= PHASE_OPENING;
+	switch (e->rule->kind) {
+	case EV_BANNER:
+		return done || o->phase >= PHASE_OPENING || o->banner == e->rule;
+	case EV_LOADING:
+		return done || o->phase >= PHASE_OPENING;
+	case EV_EARLY:
+	case EV_NO_GPU:
+		return done || o->phase >= PHASE_LOADED || o->weight;
+	case EV_BOUND:
+	case EV_SERVING:
+		return done;
+	default: /* an ended life may still have lines on their way */
+		return life->state == LIFE_ENDED && !near(life->end, moment_of(e), 10 * SEC, 40);
+	}
+}
+
+/* Whether the line can be the next of that process, where several print at once. */
+static bool can_follow(const struct output *o, const struct event *e)
+{
+	if (e->pid != o->pid)
+		return false;
+	if (!e->uptime || !o->uptime)
+		return true;
+	if (e->time && o->last.time)
+		return llabs(e->uptime - o->uptime - (e->time - o->last.time)) <= UPTIME_SLACK;
+	return e->uptime >= o->uptime - SEC;
+}
+
+/* A life that llama-swap has announced, or just seen fail, and that has printed nothing yet. */
+static struct life *silent_life(const struct site *site, const struct event *e, bool starts)
+{
+	struct life *const *last = vec_last(&site->lives);
+
+	if (!last || (*last)->output.first.seq)
+		return NULL;
+	if ((*last)->state == LIFE_ENDED)
+		return life_failed(*last) && near((*last)->end, moment_of(e), SEC, 4) &&
+				       (!starts || e->rule->flags & AT_EXEC) && site->asked.seq < (*last)->end.seq + (uint64_t)!starts * 8
+			       ? *last
+			       : NULL;
+	return (*last)->state == LIFE_STARTING || !starts ? *last : NULL;
+}
+
+static struct life *printing_life(struct site *site, const struct event *e)
+{
+	static const struct life begun = {.output.over = true};
+	struct life *life = site->printing;
+
+	if (life && !starts_process(life, e) && can_follow(&life->output, e))
+		return life;
+
+	const bool starts = starts_process(&begun, e);
+
+	if (life && !can_follow(&life->output, e)) {
+		life_foreach_back(other, site)
+			if (other->state != LIFE_ENDED && other->output.first.seq &&
+			    can_follow(&other->output, e) && !starts_process(other, e))
+				return other;
+		if (e->pid == life->output.pid && !starts_process(life, e))
+			return life;
+	}
+	/* Without llama-swap's lines, the next process's first is all that ends a life. */
+	if (life && !life->proxied && (life->output.over || life->output.cleaned_up))
+		life_end(life, LOGS_RUNNING, e);
+	return silent_life(site, e, starts) ?: life_new(site, e);
+}
+
+static void set_trouble(struct life *life, const struct event *e, enum weight weight, enum cause cause)
+{
+	struct output *o = &life->output;
+
+	/* Many builds crash on their way out, which harms nobody. */
+	if ((o->cleaned_up || life->stop_asked) && o->phase == PHASE_SERVING)
+		return;
+	o->over |= e->rule->flags & (FATAL | AT_EXEC);
+	life->failure_counts |= e->counts;
+	if (weight <= o->weight) {
+		if (!o->after_trouble.at.seq && (weight >= WEIGHT_GENERAL || o->weight < WEIGHT_GENERAL))
+			quote_set(&o->after_trouble, e);
+		return;
+	}
+	o->before_trouble = o->weight == WEIGHT_EXACT || weight < WEIGHT_VAGUE ? o->trouble.line : (struct quote){0};
+	o->after_trouble.at.seq = 0;
+	o->weight = weight;
+	claim_set(&o->trouble, e);
+	o->trouble.cause = cause;
+}
+
+static void clear_trouble(struct output *o)
+{
+	if (o->over)
+		return;
+	o->weight = WEIGHT_NONE;
+	o->trouble.cause = CAUSE_NONE;
+	o->trouble.line.at.seq = o->before_trouble.at.seq = o->after_trouble.at.seq = 0;
+	o->memory.failed = 0;
+	o->short_of_host_memory = o->device_full = false;
+}
+
+static void reach(struct life *life, enum phase phase, const struct event *e)
+{
+	struct output *o = &life->output;
+
+	if (phase <= o->phase)
+		return;
+	/* Whatever failed on the way, the load went on. */
+	if (phase >= PHASE_LOADED && o->phase < PHASE_LOADED && !o->device_full)
+		clear_trouble(o);
+	if (phase == PHASE_SERVING && e->rule->kind == EV_SERVING) {
+		life->ready_counts |= e->counts;
+		o->serving = moment_of(e);
+		o->serving_uptime = e->uptime;
+	}
+	o->phase = phase;
+}
+
+static bool is_host_device(struct span device)
+{
+	return span_starts(device, "CPU") || span_has(device, "Host") || span_is(device, "cpu") ||
+	       span_is(device, "host") || span_is(device, "malloc") || span_is(device, "BLAS") ||
+	       span_starts(device, "AMX");
+}
+
+/* What an allocation was for, going by when it was made. */
+static enum cause purpose_by_phase(const struct output *o, const struct event *e)
+{
+	if (o->phase >= PHASE_LOADED)
+		return CAUSE_GPU_OOM_RUNTIME;
+	if (e->rule->cause)
+		return e->rule->cause;
+	if (o->phase == PHASE_WARMUP) /* or else a projector's or a draft model's weights */
+		return span_has(e->text, "alloc_tensor") ? CAUSE_GPU_OOM_WEIGHTS : CAUSE_GPU_OOM_RUNTIME;
+	return o->phase == PHASE_CONTEXT ? CAUSE_GPU_OOM_KV : CAUSE_GPU_OOM_WEIGHTS;
+}
+
+static void on_allocation(struct life *life, const struct event *e)
+{
+	struct output *o = &life->output;
+	const bool states_purpose = e->rule->cause;
+	const bool unannounced = !o->memory.failed && !e->device.len && e->rule->kind == EV_ALLOC_PURPOSE;
+
+	if (e->device.len && !span_is(e->device, "backend"))
+		o->short_of_host_memory = is_host_device(e->device);
+	else if (unannounced && o->weight < WEIGHT_EXACT)
+		o->short_of_host_memory = o->no_gpu.cause || (o->memory.host[LOGS_WEIGHTS] && !o->memory.gpu[LOGS_WEIGHTS]);
+	if (o->weight < WEIGHT_FINAL)
+		o->memory.failed = e->size ?: o->memory.failed;
+
+	const enum cause cause = o->short_of_host_memory ? CAUSE_HOST_ALLOC_FAILED : purpose_by_phase(o, e);
+	const bool guessing = o->weight == WEIGHT_EXACT && o->trouble.confidence < CONFIDENCE_PROVED;
+
+	set_trouble(life, e, states_purpose ? WEIGHT_FINAL : WEIGHT_EXACT, cause);
+	if (states_purpose || !(guessing || o->trouble.line.at.seq == e->seq))
+		return;
+	o->trouble.cause = cause;
+	o->trouble.confidence = o->short_of_host_memory || o->phase >= PHASE_LOADED ? CONFIDENCE_PROVED
+				: o->phase >= PHASE_OPENING			   ? CONFIDENCE_LIKELY
+										   : CONFIDENCE_POSSIBLE;
+}
+
+static void on_device_full(struct life *life, const struct event *e)
+{
+	struct output *o = &life->output;
+	const bool too_early = o->phase == PHASE_STARTED || o->phase == PHASE_WEIGHTS;
+
+	if (o->weight < WEIGHT_EXACT)
+		o->device_full = true;
+	set_trouble(life, e, WEIGHT_EXACT, too_early ? CAUSE_GPU_OOM_WEIGHTS : CAUSE_GPU_OOM_RUNTIME);
+}
+
+static void on_device_where(struct life *life, const struct event *e)
+{
+	struct output *o = &life->output;
+
+	if (o->weight && !o->after_trouble.at.seq)
+		quote_set(&o->after_trouble, e);
+	if (!o->device_full || o->weight != WEIGHT_EXACT || o->phase >= PHASE_WARMUP)
+		return;
+	if (e->rule->cause == CAUSE_GPU_OOM_WEIGHTS) {
+		o->trouble.cause = CAUSE_GPU_OOM_WEIGHTS;
+		o->trouble.says = "The card was so full that the server could not even open it.";
+	} else if (!span_has(e->text, "tensor") && !span_has(e->text, "buffer")) {
+		o->trouble.cause = CAUSE_GPU_OOM_RUNTIME;
+	}
+}
+
+static void on_crash(struct life *life, const struct event *e)
+{
+	struct output *o = &life->output;
+	const bool loading = o->phase && o->phase < PHASE_LOADED && life->state == LIFE_STARTING;
+
+	/* A load reports a failed allocation; only a computation throws it. */
+	if (o->weight == WEIGHT_EXACT && o->trouble.confidence == CONFIDENCE_POSSIBLE) {
+		o->trouble.cause = CAUSE_GPU_OOM_RUNTIME;
+		o->trouble.confidence = CONFIDENCE_LIKELY;
+	}
+	set_trouble(life, e, WEIGHT_SYMPTOM, loading ? CAUSE_START_FAILED : CAUSE_UPSTREAM_CRASH);
+	o->crashed = o->weight;
+	o->over |= o->crashed;
+}
+
+static void on_failure(struct site *site, struct life *life, const struct event *e)
+{
+	const struct rule *rule = e->rule;
+	struct output *o = &life->output;
+
+	if (rule->kind == EV_TROUBLE)
+		set_trouble(life, e, rule->flags & VAGUE ? WEIGHT_VAGUE : rule->flags & GENERAL ? WEIGHT_GENERAL : WEIGHT_EXACT,
+			    rule->cause);
+	else if (rule->kind == EV_ERROR && o->phase == PHASE_SERVING && !o->weight && !o->cleaned_up)
+		fault_add(site, e, life);
+	else
+		set_trouble(life, e, rule->cause == CAUSE_UNEXPLAINED ? WEIGHT_UNKNOWN : WEIGHT_SYMPTOM, rule->cause);
+	o->load_failed |= rule->kind == EV_LOAD_FAILED;
+}
+
+static void on_no_gpu(struct life *life, const struct event *e)
+{
+	struct claim *no_gpu = &life->output.no_gpu;
+
+	if (!no_gpu->cause || e->rule->cause == CAUSE_DRIVER_MISMATCH)
+		claim_set(no_gpu, e);
+	life->no_gpu_counts |= e->counts;
+}
+
+/* Another back end may find the card that one has missed. */
+static void on_memory(struct output *o, const struct event *e)
+{
+	const bool host = is_host_device(e->device);
+
+	if (e->rule->kind == EV_BUFFER && o->phase < PHASE_LOADED) {
+		int64_t *sum = &(host ? o->memory.host : o->memory.gpu)[e->rule->buffer];
+
+		*sum = MIN(*sum + e->size, INT64_MAX / 16);
+	} else if (e->rule->kind == EV_DEVICE && !host && !*o->memory.card) {
+		span_copy(o->memory.card, e->detail);
+		o->memory.free = e->size;
+	}
+	if (!host && e->size)
+		o->no_gpu.cause = CAUSE_NONE;
+}
+
+static void on_loading(struct output *o, struct span path)
+{
+	while (take_past(&path, "/") || take_past(&path, "\\"))
+		;
+	if (path.len > 5 && memcmp(path.at + path.len - 5, ".gguf", 5) == 0)
+		path.len -= 5;
+	span_copy(o->file, path);
+}
+
+static void on_progress(struct life *life, const struct event *e)
+{
+	struct output *o = &life->output;
+
+	switch (e->rule->kind) {
+	case EV_BANNER:
+		o->banner = e->rule;
+		o->build = e->count ? (int)MIN(e->count, INT32_MAX) : o->build;
+		/* fall through */
+	case EV_EARLY:
+		reach(life, PHASE_STARTED, e);
+		break;
+	case EV_LOADING:
+		on_loading(o, e->detail);
+		reach(life, PHASE_OPENING, e);
+		break;
+	case EV_REHEARSED:
+		memset(o->memory.gpu, 0, sizeof(o->memory.gpu));
+		memset(o->memory.host, 0, sizeof(o->memory.host));
+		o->phase = MIN(o->phase, PHASE_OPENING);
+		break;
+	case EV_PHASE:
+		o->memory.n_ctx = o->phase < PHASE_WARMUP && e->count ? e->count : o->memory.n_ctx;
+		reach(life, e->rule->phase, e);
+		break;
+	case EV_SERVING:
+		reach(life, PHASE_SERVING, e);
+		/* fall through */
+	default:
+		if (e->port) {
+			o->port = e->port;
+			quote_set(&o->port_line, e);
+		}
+	}
+}
+
+static struct task *find_task(struct output *o, int64_t id)
+{
+	for (size_t i = 0; i < o->n_tasks; i++)
+		if (o->tasks[i].id == id)
+			return &o->tasks[i];
+	return NULL;
+}
+
+static void on_task_start(struct site *site, struct life *life, const struct event *e)
+{
+	struct output *o = &life->output;
+
+	if (o->n_tasks == ARRAY_SIZE(o->tasks))
+		memmove(o->tasks, o->tasks + 1, --o->n_tasks * sizeof(*o->tasks));
+	o->tasks[o->n_tasks++] = (struct task){e->task, output_clock(e)};
+	quote_set(&o->task_line, e);
+	site->task_seq = e->seq;
+}
+
+static void on_task_end(struct site *site, struct life *life, const struct event *e)
+{
+	struct output *o = &life->output;
+	struct task *task = find_task(o, e->task);
+
+	if (!task)
+		life_foreach_back(other, site) {
+			task = other->state == LIFE_ENDED ? NULL : find_task(o = &other->output, e->task);
+			if (task)
+				break;
+		}
+	if (task)
+		*task = o->tasks[--o->n_tasks];
+	if (e->rule->cause)
+		fault_add(site, e, life);
+}
+
+static void on_task_cancel(struct site *site, struct life *life, const struct event *e)
+{
+	struct output *o = &life->output;
+	struct task *task = find_task(o, e->task);
+
+	o->cancels_since_work++;
+	o->last_cancel = output_clock(e);
+	quote_set(&o->cancel_line, e);
+	life->hang_counts |= e->counts;
+	if (!task || task->canceled)
+		return;
+	task->canceled = true;
+	if (!site->proxied && task->began && output_clock(e) > task->began)
+		track_canceled_task(site, e, life, output_clock(e) - task->began);
+}
+
+static void on_work(struct site *site, struct life *life, const struct event *e)
+{
+	struct output *o = &life->output;
+	struct logs_speed *speed = e->rule->kind == EV_PROMPT_TIME ? &o->prompt : &o->generation;
+
+	reach(life, PHASE_SERVING, e);
+	o->has_worked = true;
+	o->last_work = output_clock(e);
+	o->cancels_since_work = 0;
+	if (life->state == LIFE_STARTING && !life->polls)
+		life->state = LIFE_READY;
+	if (e->rule->kind == EV_TASK_START)
+		on_task_start(site, life, e);
+	else if (e->rule->kind == EV_TASK_END)
+		on_task_end(site, life, e);
+	else if (e->rule->kind != EV_PROGRESS && e->counts && e->duration && speed->time < INT64_MAX / 4096)
+		*speed = (struct logs_speed){speed->lines + 1, speed->tokens + e->count, speed->time + e->duration};
+}
+
+void track_server(struct site *site, const struct event *e)
+{
+	struct life *life = printing_life(site, e);
+	struct output *o = &life->output;
+
+	life_hold(&site->printing, life);
+	if (!o->first.seq)
+		o->first = moment_of(e);
+	o->last = moment_of(e);
+	o->uptime = e->uptime ?: o->uptime;
+	o->pid = e->pid;
+	life->counts |= e->counts;
+
+	switch (e->rule->kind) {
+	case EV_FAULT:
+		fault_add(site, e, life);
+		break;
+	case EV_DEVICE:
+	case EV_BUFFER:
+		on_memory(o, e);
+		break;
+	case EV_CLEANUP:
+		o->cleaned_up = true;
+		break;
+	case EV_NO_GPU:
+		on_no_gpu(life, e);
+		break;
+	case EV_ALLOC_FAILED:
+	case EV_ALLOC_PURPOSE:
+		on_allocation(life, e);
+		break;
+	case EV_RETRY:
+		clear_trouble(o);
+		break;
+	case EV_DEVICE_FULL:
+		on_device_full(life, e);
+		break;
+	case EV_DEVICE_WHERE:
+		on_device_where(life, e);
+		break;
+	case EV_CRASH:
+		on_crash(life, e);
+		break;
+	case EV_TROUBLE:
+	case EV_LOAD_FAILED:
+	case EV_ERROR:
+		on_failure(site, life, e);
+		break;
+	case EV_TASK_CANCEL:
+		on_task_cancel(site, life, e);
+		break;
+	case EV_TASK_START:
+	case EV_TASK_END:
+	case EV_PROGRESS:
+	case EV_PROMPT_TIME:
+	case EV_REPLY_TIME:
+		on_work(site, life, e);
+		break;
+	default:
+		on_progress(life, e);
+	}
+}
