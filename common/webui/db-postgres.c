@@ -26,6 +26,7 @@
 	X(PQgetlength)       \
 	X(PQgetvalue)        \
 	X(PQhost)            \
+	X(PQnfields)         \
 	X(PQntuples)         \
 	X(PQpass)            \
 	X(PQport)            \
@@ -117,7 +118,10 @@ static int driver_step(struct query *q, struct error *err)
 
 static const char *driver_name(struct query *q, int column)
 {
-	return pq.PQfname(((struct cursor *)q)->rows, column);
+	const PGresult *rows = ((struct cursor *)q)->rows;
+
+	/* libpq would print a complaint about a column that is out of range. */
+	return column < pq.PQnfields(rows) ? pq.PQfname(rows, column) : NULL;
 }
 
 static const char *driver_text(struct query *q, int column, size_t *ret_len)

@@ -136,6 +136,7 @@ static int ask_process(pid_t pid, const struct strv *usual, struct whereabouts *
 
 	AUTOFREE char *named = database_from_env(where->env.items) ?: default_database(pid, &argv);
 
+	where->pid = pid;
 	where->database = strstr(named, "://") ? TAKE(named) : seen_from_here(pid, named, usual);
 	return 0;
 }

@@ -6,7 +6,8 @@
 
 struct whereabouts {
 	char *database;	 /* a path or a URL, as --db takes them */
-	struct strv env; /* of the Open WebUI that uses it, if that is running */
+	pid_t pid;	 /* of the Open WebUI that uses it, or 0 if none was seen running */
+	struct strv env; /* of that process */
 };
 
 /* The database that DATABASE_URL, its parts or DATA_DIR name in env; NULL if they name none. */

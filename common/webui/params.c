@@ -18,7 +18,7 @@ int layers_find(struct webui *w, const struct chat *chat, const char *model, str
 	const struct chat *live = chat->live ?: chat;
 	const cJSON *user = NULL;
 
-	/* The API hides a snapshot's parameters from all but its owner. */
+	/* A snapshot's parameters are those of the time, but the API may withhold them. */
 	*ret = (struct layers){
 		.generation = w->generation,
 		.chat = json_path(chat->record, "chat.params")

@@ -138,6 +138,9 @@ int request_rebuild(struct webui *w, const struct chat *chat, const struct messa
 		json_add_bool(json_add_object(ret->body, "stream_options"), "include_usage", true);
 	params_apply(&c.layers, ret->body);
 	find_gaps(&c, reply, &ret->gaps);
+	if (!w->db && !c.layers.chat && w->generation >= GENERATION_0_12)
+		gap_add(&ret->gaps,
+			"any parameters and system prompt of the chat's own, which the API shows only to its owner");
 	if (w->memo->denied)
 		gap_add(&ret->gaps, "the settings that this token may not read");
 	return 0;

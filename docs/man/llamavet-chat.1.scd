@@ -135,7 +135,9 @@ is created beside it. If it is closed to you, the error gives the command that
 will work. PostgreSQL needs libpq.
 
 Through the API, an administrator's token reads every chat. Any other token
-reads its own chats and those shared with it.
+reads its own chats and those shared with it. From 0.12 the API shows a chat's
+parameters to its owner alone, so *--request* for another user's chat is best run
+on the database.
 
 ## Where the token goes
 

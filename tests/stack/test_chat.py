@@ -43,7 +43,7 @@ def rebuilt_and_sent(chat, turn, tap):
 
 def test_states_snapshots_and_failures(chat, each_webui, start_llama_server, model):
     each_webui.connect(start_llama_server(model, "-c", "512").url)
-    each_webui.add_model("tiny", meta=NO_BUILTIN_TOOLS)
+    each_webui.add_model("tiny", params={"max_tokens": 16}, meta=NO_BUILTIN_TOOLS)
     user = each_webui.add_user()
     first = user.chat("tiny")
     shared = first.share()
@@ -184,5 +184,10 @@ def test_an_ordinary_users_token_reads_their_own(each_webui, llama_server, llama
 
     assert llamavet("chat", own.link(), env=env).returncode == 0
     assert llamavet("chat", other.link(), env=env).returncode == 3
+    as_admin = llamavet(
+        "chat", "--request", own.link(), env=env | {"LLAMAVET_WEBUI_TOKEN": each_webui.admin.token}
+    )
+    hidden = each_webui.version >= (0, 12)
+    assert ("max_tokens" not in as_admin.stdout) == ("its owner" in as_admin.stderr) == hidden
     failed = llamavet("chat", "--json", "--failed", env=env).json
     assert (failed["replies"], failed["unread"][0]["source"]) == (1, "other users' chats")
