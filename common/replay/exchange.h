@@ -97,6 +97,14 @@ void exchange_done(struct exchange *x);
 /* Of generation: by the server's timings, else by our clock. 0 if it cannot be told. */
 double exchange_tokens_per_second(const struct exchange *x);
 
+static inline bool exchange_failed(const struct exchange *x)
+{
+	return x->outcome != OUTCOME_COMPLETE && x->outcome != OUTCOME_INTERRUPTED;
+}
+
+/* Whether both failed, and for the same cause as far as their answers show. */
+bool exchanges_alike(const struct exchange *a, const struct exchange *b);
+
 const char *outcome_name(enum outcome outcome);
 
 /* What happened, on one line that begins with the outcome: "cut: 200, then 7 events and …". */
