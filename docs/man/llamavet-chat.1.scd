@@ -107,7 +107,7 @@ A reply has the first state that applies.
 *suspect-cut*
 	It is stored as finished but has no token count, while another reply of
 	the same model has one. A server that dies behind llama-swap leaves this,
-	and so does Stop before Open WebUI 0.8.
+	and before Open WebUI 0.8 so do Stop and a tab that was closed early.
 
 *ok*
 	The rest.

@@ -19,7 +19,9 @@ CHAT_ID = "c0ffee00-0000-4000-8000-000000000001"
 SHARE_ID = "c0ffee00-0000-4000-8000-000000000002"
 SCHEMA = Path(__file__).with_name("webui_schema.sql")
 WORDS = """the a of to in is that for it with as on be this are by function value return list
-model memory cache server request "quoted" token error file line `code` {braces} naïve\n""".split(" ")
+model memory cache server request "quoted" token error file line `code` {braces} naïve\n""".split(
+    " "
+)
 CUT = "Response payload is not completed: <TransferEncodingError: 400, message='Not enough data'>"
 OVERFLOW = "request (9100 tokens) exceeds the available context size (8192 tokens)"
 
@@ -48,7 +50,9 @@ class Writer:
             return {"done": False, "error": {"content": words}}
         if fault == "unfinished":
             return {"done": False}
-        output = [self.item("reasoning", 900)] if fault == "thinks" or self.rng.random() < 0.3 else []
+        output = (
+            [self.item("reasoning", 900)] if fault == "thinks" or self.rng.random() < 0.3 else []
+        )
         output += [] if fault == "thinks" else [self.item("message", 1100)]
         n_in, n_out = self.rng.randrange(50, 8000), self.rng.randrange(20, 900)
         usage = {"cache_n": 0, "prompt_n": n_in, "prompt_ms": n_in * 1.7, "predicted_n": n_out}
@@ -91,7 +95,9 @@ class Writer:
         )
         if share_id:
             values = (share_id, chat_id, document, written, written)
-            self.db.execute("INSERT INTO shared_chat VALUES (?, ?, 'user', 'A chat', ?, ?, ?)", values)
+            self.db.execute(
+                "INSERT INTO shared_chat VALUES (?, ?, 'user', 'A chat', ?, ?, ?)", values
+            )
 
     def fault(self):
         kinds = ["timeout", "cut", "overflow", "unfinished", "thinks", "crash"]

@@ -11,7 +11,7 @@ from servers import wait_until
 PIXEL = base64.b64decode(
     "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg=="
 )
-NO_BUILTIN_TOOLS = {"capabilities": {"builtin_tools": False, "usage": True}}
+NO_BUILTIN_TOOLS = {"capabilities": {"builtin_tools": False}}
 
 
 @pytest.fixture(params=["database", "api"])
@@ -53,12 +53,15 @@ def test_states_snapshots_and_failures(chat, each_webui, start_llama_server, mod
     assert snapshot.returncode == 0
     assert list(states(snapshot)) == [first.id]
     assert snapshot.json["messages"][1]["text"] == first.text().strip()
-    assert snapshot.json["messages"][1]["usage"]["output_tokens"] == 16
+    # Before 0.8 only the browser saves the usage.
+    counted = each_webui.version >= (0, 8)
+    assert snapshot.json["messages"][1].get("usage", {}).get("output_tokens", 0) == 16 * counted
     assert snapshot.json["chat"]["id"] == first.chat_id
     assert snapshot.json["chat"]["live"]["added"] == 2
 
     live = chat("--json", first.link())
-    assert states(live) == {first.id: "truncated-length", overflow.id: "http-error"}
+    ended = "truncated-length" if counted else "ok"
+    assert states(live) == {first.id: ended, overflow.id: "http-error"}
     assert (live.returncode, live.json["findings"][0]["cause"]) == (2, "context-overflow")
 
     failed = chat("--json", "--failed", "--since", "1h")
@@ -99,7 +102,9 @@ def test_request_has_the_precedence_on_the_wire(chat, each_webui, llama_server, 
     if each_webui.version >= (0, 10):
         each_webui.model_settings(DEFAULT_MODEL_PARAMS={"min_p": 0.2, "seed": 1})
     user = each_webui.admin
-    params = {"system": "In French.", "temperature": 0.9, "top_p": 0.5, "logit_bias": "5:-300"}
+    params = {"system": "In French.", "temperature": 0.9, "top_p": 0.5}
+    if each_webui.version >= (0, 8):
+        params["logit_bias"] = "5:-300"
     try:
         first = user.chat("helper", "Première question 🦙", params=params)
         user.chat("helper", "On another branch.", after=first, params=params)
@@ -139,7 +144,10 @@ def upload(user, data):
     request = urllib.request.Request(
         user.webui.url + "/api/v1/files/?process=false",
         head + b"Content-Type: image/png\r\n\r\n" + data + b"\r\n--x--\r\n",
-        {"Authorization": f"Bearer {user.token}", "Content-Type": "multipart/form-data; boundary=x"},
+        {
+            "Authorization": f"Bearer {user.token}",
+            "Content-Type": "multipart/form-data; boundary=x",
+        },
     )
     with urllib.request.urlopen(request) as answer:
         return json.load(answer)["id"]
@@ -149,12 +157,15 @@ def upload(user, data):
 def test_request_with_an_image_and_a_folder(source, webui, llama_server, start_tap, llamavet):
     tap = start_tap(llama_server.url)
     webui.connect(tap.url)
-    webui.add_model("tiny", params={"system": "The model's."}, meta=NO_BUILTIN_TOOLS)
+    meta = {"capabilities": {"builtin_tools": False, "usage": True}}
+    webui.add_model("tiny", params={"system": "The model's."}, meta=meta)
     user = webui.admin
     folder = user.post("/api/v1/folders/", {"name": source, "data": {"system_prompt": "Folder's."}})
     image = {"type": "file", "url": upload(user, PIXEL), "content_type": "image/png"}
     prompt = {"id": "q", "parentId": None, "role": "user", "content": "What?", "files": [image]}
-    turn = user.chat("tiny", params={"system": "Chat's."}, user_message=prompt, folder_id=folder["id"])
+    turn = user.chat(
+        "tiny", params={"system": "Chat's."}, user_message=prompt, folder_id=folder["id"]
+    )
 
     env = {"LLAMAVET_WEBUI_TOKEN": user.token} if source == "api" else {"DATA_DIR": webui.db.parent}
     result = llamavet("chat", "--request", turn.link(), env=env | {"LLAMAVET_DISCOVERY": "off"})
