@@ -3,8 +3,9 @@
 #include "logs/logs.h"
 #include "replay/exchange.h"
 
-/* A proxy's limit is a whole number of seconds; this allows for the time to act on it. */
-#define TIMER_SLACK (150 * MSEC)
+/* nginx does not move a timer by under 300 ms, so it may fire that early; or late, under load. */
+#define TIMER_EARLY (330 * MSEC)
+#define TIMER_LATE (200 * MSEC)
 
 static const struct {
 	int status;
@@ -35,13 +36,24 @@ static bool came_through_proxy(const struct exchange *x)
 	return false;
 }
 
-/* Once the headers are out a proxy cannot say 504, so it drops the connection instead. */
-static bool was_dropped_by_timer(const struct exchange *x)
+/*
+ * Once the headers are out a proxy cannot say 504, so it drops the connection instead. Its limit
+ * is a whole number of seconds, and mostly a round one.
+ */
+static struct finding *explain_drop(const struct exchange *x, const char *model)
 {
-	const usec_t seconds = (x->silence + TIMER_SLACK) / SEC;
+	const int64_t seconds = (x->silence + TIMER_EARLY) / SEC;
 
-	return x->outcome == OUTCOME_CUT && x->ending == ENDING_BROKEN && came_through_proxy(x) &&
-	       seconds > 0 && x->silence <= seconds * SEC + TIMER_SLACK;
+	if (x->outcome != OUTCOME_CUT || x->ending != ENDING_BROKEN || !came_through_proxy(x) ||
+	    !seconds || x->silence > seconds * SEC + TIMER_LATE)
+		return NULL;
+
+	struct finding *f = finding_new(CAUSE_REVERSE_PROXY_TIMEOUT,
+					seconds % 5 ? CONFIDENCE_POSSIBLE : CONFIDENCE_LIKELY, model);
+
+	finding_summary(f, "The proxy (%s) dropped the stream after %s of silence.", x->server,
+			FMT_DURATION(seconds * SEC));
+	return f;
 }
 
 static struct finding *explain_bad_gateway(const struct exchange *x, const char *model)
@@ -65,14 +77,7 @@ static struct finding *explain_status(const struct exchange *x, const char *mode
 			return finding_new(row->cause, CONFIDENCE_LIKELY, model);
 	if (x->http_status == 502 && (!x->error || came_through_proxy(x)))
 		return explain_bad_gateway(x, model);
-	if (!was_dropped_by_timer(x))
-		return NULL;
-
-	struct finding *f = finding_new(CAUSE_REVERSE_PROXY_TIMEOUT, CONFIDENCE_LIKELY, model);
-
-	finding_summary(f, "The proxy (%s) dropped the stream after %s of silence.", x->server,
-			FMT_DURATION(x->silence));
-	return f;
+	return NULL;
 }
 
 static struct finding *explain_outcome(const struct exchange *x, const char *model)
@@ -103,7 +108,7 @@ struct finding *exchange_finding(const struct exchange *x, const char *model)
 	struct finding *f = server_spoke ? logs_explain_reply(x->error, model) : NULL;
 	AUTOFREE char *line = exchange_describe(x);
 
-	f = f ?: explain_status(x, model) ?: explain_outcome(x, model);
+	f = f ?: explain_status(x, model) ?: explain_drop(x, model) ?: explain_outcome(x, model);
 	/* What is a warning among a day's requests is critical for the one that was just sent. */
 	if (f->cause != CAUSE_STREAM_EMPTY)
 		f->severity = STATUS_CRITICAL;

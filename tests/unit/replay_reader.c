@@ -155,6 +155,8 @@ TEST(a_proxy_is_blamed_only_for_a_round_silence)
 	assert_cause(x, CAUSE_STREAM_CUT);
 	x.server = nginx;
 	assert_cause(x, CAUSE_REVERSE_PROXY_TIMEOUT);
+	x.silence = 60 * SEC - 290 * MSEC;
+	assert_cause(x, CAUSE_REVERSE_PROXY_TIMEOUT);
 	x.silence = 20 * MSEC;
 	assert_cause(x, CAUSE_STREAM_CUT);
 	x.silence = 2500 * MSEC;
