@@ -156,12 +156,26 @@ static struct finding *sharpen(const struct aftermath *a, const struct finding *
 	return f;
 }
 
-/* The table's fixes speak of the stack's clients, but this time the client is ourselves. */
+/* A refusal may be of our own key, or of the one that the hop sent further in. */
+static void fix_key(struct finding *f, enum hop_kind hop, const struct exchange *x)
+{
+	/* The rules know llama-swap's and llama-server's words, and not Open WebUI's own. */
+	if (hop >= HOP_WEBUI && f->confidence == CONFIDENCE_PROVED)
+		finding_fix(f, "Correct the key of Open WebUI's connection to llama-swap.");
+	else if (hop == HOP_SWAP && streq(x->server, "llama.cpp"))
+		finding_fix(f,
+			    "llama-swap passes the client's key on, and llama-server refused it: "
+			    "use the same key for both, or drop --api-key from the model's cmd.");
+	else
+		finding_fix(f, "Put a key that %s accepts in %s.", hop_table[hop].name,
+			    hop_table[hop].token_variable);
+}
+
+/* The table's texts speak of the stack's clients, but this time the client is ourselves. */
 static void address_us(struct finding *f, enum hop_kind hop, const struct exchange *x)
 {
 	if (f->cause == CAUSE_AUTH_REJECTED)
-		finding_fix(f, "Put a key that %s accepts in %s.", hop_table[hop].name,
-			    hop_table[hop].token_variable);
+		fix_key(f, hop, x);
 	else if (x->outcome == OUTCOME_REFUSED)
 		finding_summary(f, "%s does not accept connections.", hop_table[hop].name);
 }

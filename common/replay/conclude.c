@@ -22,7 +22,8 @@ static void conclude_hops(struct strbuf *b, const struct replay *r)
 
 	if (first) {
 		strbuf_printf(b, "the first hop that fails is %s: %s", first->label,
-			      outcome_name(leg_shown(first)->outcome));
+			      first->never_started ? "it did not start"
+						   : outcome_name(leg_shown(first)->outcome));
 		add_times(b, first);
 		return;
 	}
@@ -79,6 +80,8 @@ void replay_conclude(struct replay *r)
 		strbuf_puts(&b, "interrupted; nothing had failed until then");
 	} else if (r->options->hops) {
 		conclude_hops(&b, r);
+	} else if (first && first->never_started) {
+		strbuf_puts(&b, "llama-server did not start");
 	} else if (r->options->compare && r->legs.n == 2) {
 		conclude_variants(&b, &r->legs.items[0], &r->legs.items[1]);
 	} else {

@@ -48,8 +48,9 @@ static struct finding *explain_drop(const struct exchange *x, const char *model)
 	    !seconds || x->silence > seconds * SEC + TIMER_LATE)
 		return NULL;
 
-	struct finding *f = finding_new(CAUSE_REVERSE_PROXY_TIMEOUT,
-					seconds % 5 ? CONFIDENCE_POSSIBLE : CONFIDENCE_LIKELY, model);
+	struct finding *f =
+		finding_new(CAUSE_REVERSE_PROXY_TIMEOUT,
+			    seconds % 5 ? CONFIDENCE_POSSIBLE : CONFIDENCE_LIKELY, model);
 
 	finding_summary(f, "The proxy (%s) dropped the stream after %s of silence.", x->server,
 			FMT_DURATION(seconds * SEC));
@@ -88,6 +89,10 @@ static struct finding *explain_outcome(const struct exchange *x, const char *mod
 	if (cause == CAUSE_UNEXPLAINED) {
 		f->confidence = CONFIDENCE_POSSIBLE;
 		finding_summary(f, "The request failed with an error that no rule accounts for.");
+	} else if (x->outcome == OUTCOME_STALLED && x->first_token != EXCHANGE_UNKNOWN) {
+		finding_summary(f, "The tokens stopped coming, and the connection stayed open.");
+		finding_fix(f, "The server seems to hang. %s",
+			    cause_table[CAUSE_UPSTREAM_HANG].fix);
 	} else if (x->outcome == OUTCOME_REASONING_ONLY) {
 		finding_summary(f, "The model reasoned, then finished without an answer.");
 		if (streq(x->finish_reason, "length"))

@@ -1,6 +1,7 @@
 /* Finds each hop's address and token, and does to the body what the hops outside it would do. */
 #include "replay/hop.h"
 
+#include "net/http.h"
 #include "net/url.h"
 #include "swap/filter.h"
 #include "webui/api.h"
@@ -27,6 +28,14 @@ const char *site_model_id(const struct site *site, const char *model)
 	return entry ? entry->id : model;
 }
 
+bool site_running(const struct site *site, struct swap_running *ret)
+{
+	struct swap_api api = site->swap.api;
+
+	api.timeout = SWAP_GLANCE;
+	return api.url && swap_list_running(&api, ret, NULL) == 0;
+}
+
 const struct swap_process *site_process(const struct site *site, const struct swap_running *running,
 					const char *model)
 {
@@ -49,16 +58,27 @@ char *site_server_url(const struct site *site, const char *model, const char *pa
 
 const char *site_server_key(const struct site *site)
 {
-	/* A key out of llama-swap's config is not for a server that the user named. */
-	return site->server_url ? site->settings->value[SETTING_SWAP_KEY] : site->swap.api.key;
+	AUTOFREE char *host = url_host(site->server_url), *swap_host = url_host(site->swap.api.url);
+
+	/* llama-swap passes its key on to its servers, so it may do; but not on another host. */
+	return !host || !swap_host || streq(host, swap_host) ? site->swap.api.key : NULL;
 }
 
-/* "localhost" in llama-swap's config is not ours if it runs on another machine or in a container.
+/*
+ * "localhost" in llama-swap's config is not ours if it runs on another machine or in a container.
+ * A container that discovery has not seen shows by the closed port.
  */
 static bool is_within_reach(const struct site *site, const char *proxy)
 {
-	return url_port(proxy) > 0 && url_is_loopback(site->swap.api.url) &&
-	       !site->swap.service.context.root;
+	if (url_port(proxy) < 0 || site->swap.service.context.root ||
+	    !url_is_loopback(site->swap.api.url))
+		return false;
+
+	AUTOFREE char *url = url_join(proxy, "/health");
+	const struct http_request call = {.url = url, .timeout = SWAP_GLANCE};
+	CLEANUP(http_response_done) struct http_response response = {0};
+
+	return http_call(&call, &response, NULL) != -ECONNREFUSED;
 }
 
 /* The server's own first key if it has one. llama-swap's may do, but must not leave this machine.
@@ -84,8 +104,8 @@ static int open_server(const struct site *site, struct request *request, struct 
 			return error_set(err, -EDESTADDRREQ, "%s", site->swap.api_error.message);
 		if (!model)
 			return error_set(err, -EINVAL, "the request names no model");
-		if (swap_list_running(&site->swap.api, &running, NULL) == 0)
-			process = site_process(site, &running, model);
+		site_running(site, &running);
+		process = site_process(site, &running, model);
 	}
 	if (process && streq(process->state, "ready") && is_within_reach(site, process->proxy)) {
 		hop->url = url_join(process->proxy, request->path);

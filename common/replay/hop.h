@@ -52,6 +52,9 @@ char *site_server_url(const struct site *site, const char *model, const char *pa
 /* The key that goes with that URL, or NULL. */
 const char *site_server_key(const struct site *site);
 
+/* Asks llama-swap what it has loaded. Returns false, and leaves ret empty, if it does not say. */
+bool site_running(const struct site *site, struct swap_running *ret);
+
 /* The process that serves a name, by the config's aliases if there is a config; or NULL. */
 const struct swap_process *site_process(const struct site *site, const struct swap_running *running,
 					const char *model);

@@ -12,6 +12,7 @@ struct leg {
 	char *label; /* the hop's name, or the variant's */
 	VEC(struct exchange) runs;
 	size_t failed;
+	bool never_started; /* its one run is the call that should have loaded the model */
 };
 
 /* Makes the call that many times at once, and appends the exchanges. */

@@ -186,11 +186,9 @@ static void foresee_for(struct replay *r, const struct swap_running *running, co
 void replay_foresee(struct replay *r)
 {
 	CLEANUP(swap_running_done) struct swap_running running = {0};
-	struct swap_api api = r->site.swap.api;
+	const bool past_swap = r->site.server_url && r->via == HOP_SERVER && !r->options->hops;
 
-	api.timeout = r->options->timeout ? MIN(r->options->timeout, SWAP_GLANCE) : SWAP_GLANCE;
-	if (!api.url || (r->site.server_url && r->via == HOP_SERVER && !r->options->hops) ||
-	    swap_list_running(&api, &running, NULL) < 0)
+	if (past_swap || !site_running(&r->site, &running))
 		return;
 	foresee_for(r, &running, request_model(&r->request));
 	foresee_for(r, &running, request_model(&r->variant));

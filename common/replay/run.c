@@ -73,14 +73,25 @@ static int run_leg(struct replay *r, const struct hop *hop, const char *label, c
 	return 0;
 }
 
+static bool is_ready(const struct replay *r, const char *model)
+{
+	CLEANUP(swap_running_done) struct swap_running running = {0};
+
+	site_running(&r->site, &running);
+
+	const struct swap_process *process = site_process(&r->site, &running, model);
+
+	return process && streq(process->state, "ready");
+}
+
 /*
  * Has llama-swap start the model. Returns 1 if it runs. If the server fails to start, that becomes
  * its leg and the result is 0. An error is llama-swap's own: down, closed to us, or without the
  * model.
  */
-static int load(struct replay *r, const char *model, struct error *err)
+static int load(struct replay *r, const char *model, const char *label, struct error *err)
 {
-	if (r->site.server_url)
+	if (r->site.server_url || is_ready(r, model))
 		return 1;
 	if (!r->site.swap.api.url)
 		return error_set(err, -EDESTADDRREQ, "%s", r->site.swap.api_error.message);
@@ -102,8 +113,9 @@ static int load(struct replay *r, const char *model, struct error *err)
 		return error_set(err, -ENXIO, "llama-swap did not load %s: %s", model,
 				 x.error ?: outcome_name(x.outcome));
 
-	struct leg *leg = add_leg(r, HOP_SERVER, NULL);
+	struct leg *leg = add_leg(r, HOP_SERVER, label);
 
+	leg->never_started = true;
 	leg_take(leg, &x);
 	explain(r, leg, 0, model);
 	return 0;
@@ -113,7 +125,7 @@ static int send_to(struct replay *r, enum hop_kind kind, const struct request *r
 		   const char *label, struct error *err)
 {
 	CLEANUP(hop_done) struct hop hop = {0};
-	int result = kind == HOP_SERVER ? load(r, request_model(request), err) : 1;
+	int result = kind == HOP_SERVER ? load(r, request_model(request), label, err) : 1;
 
 	if (result <= 0)
 		return result;
@@ -155,7 +167,7 @@ static int fails_alike(const struct request *candidate, void *context)
 	const size_t legs = r->legs.n;
 	CLEANUP(leg_done) struct leg leg = {0};
 	CLEANUP(hop_done) struct hop hop = {0};
-	int result = r->via == HOP_SERVER ? load(r, request_model(candidate), trial->err) : 1;
+	int result = r->via == HOP_SERVER ? load(r, request_model(candidate), NULL, trial->err) : 1;
 
 	if (result > 0)
 		result = hop_open(&r->site, r->via, candidate, &hop, trial->err);
@@ -189,7 +201,7 @@ static int search(struct replay *r, struct error *err)
 	struct shrink_report *s = &r->shrink;
 	int result = send_to(r, r->via, &r->request, NULL, err);
 
-	if (result < 0 || !replay_first_failure(r))
+	if (result < 0 || !replay_first_failure(r) || r->legs.items->never_started)
 		return result;
 	result = shrink(&r->request, fails_alike, &(struct trial){r, err}, &s->found);
 	s->finished = result == 0;
@@ -203,7 +215,7 @@ static int search(struct replay *r, struct error *err)
 static int fill(struct replay *r, struct error *err)
 {
 	struct fill wanted = r->fill;
-	int result = r->options->fill ? load(r, request_model(&r->request), err) : 1;
+	int result = r->options->fill ? load(r, request_model(&r->request), NULL, err) : 1;
 
 	if (result <= 0 || !r->options->fill)
 		return result;

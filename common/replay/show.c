@@ -223,6 +223,8 @@ static void show_shrink(const struct replay *r)
 	show_size("  Fails    ", &s->found.failing, s->tokens_failing);
 	if (s->found.passing.json)
 		show_size("  Does not ", &s->found.passing, s->tokens_passing);
+	else if (s->finished)
+		out_wrap("  ", "Even the shortest fails, so the length is not the cause.");
 	if (s->found.last)
 		out_wrap("  Kept     ", "messages %zu to %zu and any system message%s",
 			 s->found.first, s->found.last,

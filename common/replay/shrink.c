@@ -2,7 +2,7 @@
 #include "replay/shrink.h"
 
 /* A shorter message is left whole; a longer one is cut in steps of this share. */
-#define LONG_TEXT 2000
+#define LONG_TEXT 500
 #define TEXT_STEPS 64
 
 /* Each counts what is dropped, so that all zeroes is the whole request. */

@@ -82,6 +82,7 @@ _link_
 
 *--server-url* _url_
 	Use this llama-server as the innermost hop, as on a stack without llama-swap.
+	It is sent llama-swap's key, unless llama-swap is on another host.
 
 *--front-url* _url_
 	A reverse proxy before Open WebUI. It is sent Open WebUI's token.

@@ -4,6 +4,7 @@ import json
 import statistics
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 sys.path.append(str(Path(__file__).parents[1] / "cli"))
@@ -18,11 +19,18 @@ EVENT = (
 )
 
 
+class TimedServer(Server):
+    def route_for(self, request):
+        if request["method"] == "POST":
+            self.posted = time.perf_counter()
+        return super().route_for(request)
+
+
 def serve(bench, events):
     def write(path):
         path.write_text(f"HTTP/1.1 200 OK\r\n\r\n{EVENT * events}data: [DONE]\n\n")
 
-    return Server([f"POST * raw={bench.input(f'stream-{events}.http', write)}"]).start()
+    return TimedServer([f"POST * raw={bench.input(f'stream-{events}.http', write)}"]).start()
 
 
 def replay(bench, server):
@@ -33,20 +41,29 @@ def figures(argv):
     return json.loads(subprocess.run(argv, capture_output=True, check=True).stdout)
 
 
+def launch_to_request(server, argv):
+    """Milliseconds from starting the program until the server has its POST, and what it printed."""
+    started = time.perf_counter()
+    printed = figures(argv)
+    return (server.posted - started) * 1000, printed
+
+
 def first_token(bench):
-    """Both count from the start of the connection."""
+    """The answer is ready, so the first token is late by what comes before and after the POST."""
+    early, late = [], []
     with serve(bench, 1) as server:
         curl = ["curl", "-sN", "-o", "/dev/null", "-w", "%{time_starttransfer}", "-d", "{}"]
-        added = [
-            figures(replay(bench, server))["hops"][0]["first_token_ms"]
-            - 1000 * figures([*curl, server.url])
-            for _ in range(ROUNDS)
-        ]
-    bench.figure("replay: added to curl's first token", statistics.median(added), "ms", under=1)
+        for _ in range(ROUNDS):
+            ours, report = launch_to_request(server, replay(bench, server))
+            theirs, seconds = launch_to_request(server, [*curl, server.url])
+            early.append(ours - theirs)
+            late.append(report["hops"][0]["first_token_ms"] - 1000 * seconds)
+    for what, added in (("launch to request", early), ("request to first token", late)):
+        bench.figure(f"replay: {what}, over curl -N", statistics.median(added), "ms", under=1)
 
 
 def run(bench):
-    if bench.scale == 1 and bench.has("curl", "replay: added to curl's first token"):
+    if bench.scale == 1 and bench.has("curl", "replay: first token"):
         first_token(bench)
     events = EVENTS * bench.scale
     with serve(bench, events) as server:

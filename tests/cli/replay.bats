@@ -238,6 +238,19 @@ running() {
 	[ "$(posted webui '.body | fromjson | [.model, keys]')" = '["box.a",["messages","model","stream"]]' ]
 }
 
+@test "a server whose port is closed to us is reached through llama-swap" {
+	swap "$(running a "$(closed_url)")" "POST /upstream/a/v1/chat/completions $GOOD"
+	run -0 llamavet-replay --via server req.json
+}
+
+@test "llama-swap's key does not go to a server on another host" {
+	export LLAMAVET_SWAP_KEY=swap-key-1
+	server=$(mock_start server "POST * $GOOD")
+	run -0 llamavet-replay --swap-url "$(closed_url)" --server-url "${server/127.0.0.1/localhost}" req.json
+	run -0 llamavet-replay --server-url "$server" req.json
+	[ "$(posted server .headers.authorization | xargs)" = "null Bearer swap-key-1" ]
+}
+
 @test "a hop that cannot be tried is named, and the rest go on" {
 	swap "POST * $GOOD"
 	run -0 llamavet-replay --json --hops req.json

@@ -125,12 +125,20 @@ def test_fault_at_llama_swap(hops, webui, start_swap, model):
     webui.connect(swap.url)
     assert hops(swap) == (["complete", "http-error", "http-error"], "swap", "auth-rejected")
     assert "inner-key-1" not in hops.last.stdout
+    assert "--api-key" in hops.last.json["findings"][0]["fix"]
 
 
 def test_fault_at_open_webui(hops, webui, start_swap, model):
     swap = start_swap({"tiny": llama_command(model)})
     webui.connect((swap.url, {"model_ids": ["another"]}))
     assert hops(swap) == (["complete", "complete", "http-error"], "webui", "unknown-model")
+
+
+def test_open_webui_lacks_the_key(hops, webui, start_swap, model):
+    swap = start_swap({"tiny": llama_command(model)}, apiKeys=["swap-key-1"])
+    webui.connect((swap.url, {"model_ids": ["tiny"]}))
+    assert hops(swap) == (["complete", "complete", "http-error"], "webui", "auth-rejected")
+    assert "connection" in hops.last.json["findings"][0]["fix"]
 
 
 def test_fault_at_nginx(hops, webui, start_swap, start_nginx, slow_model):
