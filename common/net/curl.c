@@ -60,6 +60,8 @@ int libcurl_open(const char *url, const char *token, CURL **ret, struct error *e
 	libcurl.easy_setopt(easy, CURLOPT_USERAGENT, "llamavet/" VERSION);
 	libcurl.easy_setopt(easy, CURLOPT_NOSIGNAL, 1L);
 	libcurl.easy_setopt(easy, CURLOPT_CONNECTTIMEOUT, CONNECT_SECONDS);
+	/* A connection that is kept across a redirect also keeps its copy of the CA store. */
+	libcurl.easy_setopt(easy, CURLOPT_FORBID_REUSE, 1L);
 	libcurl.easy_setopt(easy, CURLOPT_MAXREDIRS, MAX_REDIRECTS);
 	libcurl.easy_setopt(easy, CURLOPT_SUPPRESS_CONNECT_HEADERS, 1L);
 	if (url_is_loopback(url))

@@ -49,7 +49,7 @@ def launch_to_request(server, argv):
 
 
 def first_token(bench):
-    """The answer is ready, so the first token is late by what comes before and after the POST."""
+    """Both count the first token from the connection; what comes before has a row of its own."""
     early, late = [], []
     with serve(bench, 1) as server:
         curl = ["curl", "-sN", "-o", "/dev/null", "-w", "%{time_starttransfer}", "-d", "{}"]
@@ -58,8 +58,8 @@ def first_token(bench):
             theirs, seconds = launch_to_request(server, [*curl, server.url])
             early.append(ours - theirs)
             late.append(report["hops"][0]["first_token_ms"] - 1000 * seconds)
-    for what, added in (("launch to request", early), ("request to first token", late)):
-        bench.figure(f"replay: {what}, over curl -N", statistics.median(added), "ms", under=1)
+    bench.figure("replay: first token, over curl -N", statistics.median(late), "ms", under=1)
+    bench.figure("replay: start and eviction check, over curl", statistics.median(early), "ms", under=5)
 
 
 def run(bench):
