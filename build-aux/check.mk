@@ -10,7 +10,7 @@ PARALLEL = $(if $(findstring -j,$(MAKEFLAGS)),,-j$(JOBS))
 C_FILES := $(wildcard common/*/*.[ch] tools/*.c tests/*/*.[ch])
 SHELL_FILES = $(wildcard tests/*/*.bats tests/*/*.bash) \
 	$(shell grep -rlsE '^\#!/(usr/)?bin/(env )?(ba)?sh' .ci build-aux contrib demo tests)
-RUFF = PATH="$(BUILD)/venv/bin:$$PATH" ruff
+RUFF = env PATH="$(BUILD)/venv/bin:$$PATH" ruff
 FILES ?= $(filter %.c,$(C_FILES))
 
 .PHONY: test test-programs test-plain test-sanitized test-stack lint tidy format fuzz bench

@@ -104,6 +104,8 @@ static struct span find_by_name(const char *word, size_t len, char before)
 	const char *after = word + len;
 	char name[16] = "";
 
+	if (!*after || !strchr(" =\":", *after))
+		return (struct span){0};
 	if (len < sizeof(name))
 		memcpy(name, word, len);
 	if (*after == ' ' && secret_is_flag(name))
@@ -115,7 +117,7 @@ static struct span find_by_name(const char *word, size_t len, char before)
 	if (*after == '=' && (before == '?' || before == '&') &&
 	    (strcaseeq(name, "key") || strcaseeq(name, "token") || strcaseeq(name, "auth")))
 		return value_at(after + 1, VALUE_ENDS "&");
-	if (!is_secret_name(word, len))
+	if (*after == ' ' || !is_secret_name(word, len))
 		return (struct span){0};
 	if (*after == '=')
 		return value_at(after + 1, VALUE_ENDS "&");

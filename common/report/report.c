@@ -184,6 +184,16 @@ void report_done(struct report *r)
 	r->undecided = false;
 }
 
+cJSON *evidence_json(const struct evidence *e)
+{
+	cJSON *object = must_exist(cJSON_CreateObject());
+
+	json_add_string(object, "source", e->source);
+	json_add_time(object, "time", e->time);
+	json_add_string(object, "text", e->text);
+	return object;
+}
+
 cJSON *finding_json(const struct finding *f)
 {
 	cJSON *object = must_exist(cJSON_CreateObject());
@@ -201,13 +211,8 @@ cJSON *finding_json(const struct finding *f)
 
 	cJSON *evidence = json_add_array(object, "evidence");
 
-	vec_foreach(e, &f->evidence) {
-		cJSON *item = json_add_object(evidence, NULL);
-
-		json_add_string(item, "source", e->source);
-		json_add_time(item, "time", e->time);
-		json_add_string(item, "text", e->text);
-	}
+	vec_foreach(e, &f->evidence)
+		json_add(evidence, NULL, evidence_json(e));
 	json_add_string(object, "fix", finding_get_fix(f));
 	json_foreach(member, f->extra)
 		json_add(object, member->string, cJSON_Duplicate(member, true));

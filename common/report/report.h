@@ -79,6 +79,7 @@ void report_sort(struct report *r);
 enum status report_status(const struct report *r);
 void report_done(struct report *r);
 
+cJSON *evidence_json(const struct evidence *e);
 cJSON *finding_json(const struct finding *f);
 /* Sorts, and returns {status, findings, unread} for the caller to add its own members to. */
 cJSON *report_json(struct report *r);

@@ -29,27 +29,38 @@ static void show_when(const struct finding *f)
 		out("  %s\n", FMT_TIME(f->first));
 }
 
-void show_finding(const struct finding *f)
+void show_finding_head(const struct finding *f)
 {
-	size_t source_width = 0;
-	bool timed = false;
-
 	show_verdict(f->severity, "%s (%s)%s%s%s%s", cause_name(f->cause),
 		     confidence_name(f->confidence), f->model ? ", model " : "", f->model ?: "",
 		     f->host ? " on " : "", f->host ?: "");
 	show_when(f);
 	out_wrap("  ", "%s", finding_get_summary(f));
-	vec_foreach(e, &f->evidence) {
-		source_width = MAX(source_width, strlen(e->source));
-		timed |= e->time != 0;
-	}
-	vec_foreach(e, &f->evidence) {
-		AUTOFREE char *text = text_line(e->text, 3 * out_width());
+}
 
-		out_styled(STYLE_DIM, "    %-*s%-*s", timed ? 9 : 0,
-			   e->time ? FMT_CLOCK(e->time) : "", (int)source_width, e->source);
+void show_evidence(const struct evidence *list, size_t n, int indent)
+{
+	size_t source_width = 0;
+	bool timed = false;
+
+	for (size_t i = 0; i < n; i++) {
+		source_width = MAX(source_width, strlen(list[i].source));
+		timed |= list[i].time != 0;
+	}
+	for (size_t i = 0; i < n; i++) {
+		AUTOFREE char *text = text_line(list[i].text, 2 * out_width());
+
+		out_styled(STYLE_DIM, "%*s%-*s%-*s", indent, "", timed ? 9 : 0,
+			   list[i].time ? FMT_CLOCK(list[i].time) : "", (int)source_width,
+			   list[i].source);
 		out_wrap("  ", "%s", text);
 	}
+}
+
+void show_finding(const struct finding *f)
+{
+	show_finding_head(f);
+	show_evidence(f->evidence.items, f->evidence.n, 4);
 	out_styled(STYLE_BOLD, "  Fix:");
 	out_wrap(" ", "%s", finding_get_fix(f));
 }

@@ -8,6 +8,9 @@ void show_verdict(enum status status, const char *format, ...) PRINTF(2, 3);
 
 /* One finding: its verdict line, summary, evidence and fix. */
 void show_finding(const struct finding *f);
+/* Its parts: the verdict, times and summary; and lines of evidence, in columns. */
+void show_finding_head(const struct finding *f);
+void show_evidence(const struct evidence *list, size_t n, int indent);
 
 /* The sources that could not be read, if there are any. */
 void show_unread(const struct report *r);
