@@ -1,0 +1,238 @@
+#!/usr/bin/env bats
+# llamavet-triage, on what real servers left behind.
+
+load common
+load mock
+
+setup() {
+	cd "$BATS_TEST_TMPDIR" || return
+}
+
+teardown() {
+	mock_stop
+}
+
+# captured FAULT: moves into a copy of that capture, with its database built. Sets $link.
+captured() {
+	cp -r "$FIXTURES/stack/$1" . && cd "$1" && sqlite3 webui.db <webui.sql
+	link=$(awk -v fault="$1" '$1 == fault { print $3 }' "$FIXTURES/stack/index.tsv")
+}
+
+# incident NAME: moves into that incident of the demo.
+incident() {
+	DEMO_DIR=$BATS_TEST_TMPDIR "$ROOT/demo/run" "$BIN/.." "$1" >"$1.txt" && cd "$1" || return
+}
+
+triage() {
+	run llamavet triage --db webui.db --config config.yaml "$@"
+}
+
+verdict() {
+	json '.findings[0] | "\(.cause) \(.confidence)"' "$1"
+}
+
+@test "each fault injected into the real stack gets its cause" {
+	while read -r fault cause _; do
+		cd "$BATS_TEST_TMPDIR"
+		captured "$fault"
+		triage --json --log journal.export --log upstream.log "$link"
+		json '.findings[0].cause // "none"' "$cause"
+	done < <(tail -n +2 "$FIXTURES/stack/index.tsv")
+}
+
+@test "each recording gets its cause and its diff, however the release stored the chat" {
+	while IFS=$'\t' read -r name cause change; do
+		from=$FIXTURES/triage/$name
+		for release in 0.6 0.10 0.12; do
+			echo "$name on $release"
+			python3 -S "$BATS_TEST_DIRNAME/stored_chat.py" "$from" $release "$name-$release.db"
+			run llamavet triage --json --db "$name-$release.db" --config "$from/config.yaml" \
+				--log "$from/journal.export" --log "$from/upstream.log" chat
+			json '.findings[0].cause // "none"' "$cause"
+		done
+		[[ $change == - ]] || jq -r .diff <<<"$output" | grep '^+' | grep -F -- "$change"
+	done < <(tail -n +2 "$FIXTURES/triage/index.tsv")
+}
+
+@test "a load that fails is proved, summed and fixed with flags that fit" {
+	incident load
+	triage --json --log journal.txt --log llama-server.log 7d1f2c9e
+	[ "$status" -eq 2 ]
+	verdict "gpu-oom-kv proved"
+	json .route '["code-helper","local.coder","coder","coder-9b"]'
+	json .estimate.gpu.kv_mib 4096
+	json '.findings | tostring | contains("reasoning")' false
+	json '[.ruled_out[].suspect] | index("reasoning") != null' true
+
+	jq -r .diff <<<"$output" | patch config.yaml
+	run -0 llamavet vram --config config.yaml --gpu H100 --gpu-memory 11000
+}
+
+@test "a crash in a long chat names the KV cache as what took the headroom" {
+	incident long-chat
+	triage --json --log journal.txt --log llama-server.log b40e86a3
+	verdict "gpu-oom-runtime proved"
+	json '.findings[0].summary | contains("4,096 of them are KV cache")' true
+	json .message_id a2
+
+	triage --json --log journal.txt --log llama-server.log --message a1 b40e86a3
+	[ "$status" -eq 0 ]
+	json '.notes[0] | contains("gpu-oom-runtime")' true
+}
+
+@test "arithmetic alone is likely, and without a card it is no reason at all" {
+	incident load
+	triage --json --log journal.txt --gpu-memory 11000 7d1f2c9e
+	verdict "gpu-oom-kv likely"
+	triage --json --gpu 1080Ti 7d1f2c9e
+	verdict "gpu-oom-kv likely"
+	triage --json --log journal.txt --gpu-memory 24000 7d1f2c9e
+	verdict "start-failed proved"
+	triage --log journal.txt 7d1f2c9e
+	has "start-failed"
+	has "+logToStdout: both"
+
+	cd ..
+	incident long-chat
+	triage --json --log journal.txt --gpu-memory 11470 b40e86a3
+	verdict "gpu-oom-runtime likely"
+	triage --json --log journal.txt --gpu-memory 24000 b40e86a3
+	verdict "upstream-crash proved"
+}
+
+@test "an earlier process's error is not this chat's" {
+	captured kill-midstream
+	cat "$ROOT/demo/long-chat/llama-server.log" upstream.log >history
+	url=$(mock_start swap 'GET /logs/stream/coder type=text/plain file=history hang')
+	triage --json --log journal.export --swap-url "$url" "$link"
+	verdict "upstream-crash proved"
+	lacks "out of memory"
+	run mock_requests swap
+	json .path /logs/stream/coder
+}
+
+@test "without a journal, llama-server's last words count only for the model's last request" {
+	incident load
+	request='{"model": "coder-9b", "resp_status_code": 500, "duration_ms": 2830, "timestamp":'
+	echo "{\"data\": [$request \"2026-06-27T14:02:14Z\"}]}" >activity
+	url=$(mock_start swap 'GET /logs/stream/coder-9b type=text/plain file=llama-server.log hang' \
+		'GET /api/metrics/activity* file=activity')
+	triage --json --swap-url "$url" --gpu-memory 24000 7d1f2c9e
+	verdict "gpu-oom-kv likely"
+
+	echo "{\"data\": [$request \"2026-06-28T09:00:00Z\"}, $request \"2026-06-27T14:02:14Z\"}]}" >activity
+	triage --json --swap-url "$url" --gpu-memory 24000 7d1f2c9e
+	verdict "start-failed proved"
+}
+
+@test "another chat's crash in the same minute is not blamed" {
+	incident long-chat
+	chat='[INFO] Request 172.17.0.2 "POST /v1/chat/completions HTTP/1.1"'
+	agent='"Python/3.11 aiohttp/3.12.15"'
+	sed 's/^\([^ ]*\) /2026-06-27T15:\1+0000 gpubox llama-swap[812]: /' >busy.txt <<-END
+		29:50.000000 [INFO] <coder-9b> Health check passed on http://localhost:5803/health
+		30:06.700000 $chat 200 2210 $agent 2.4s
+		30:06.900000 $chat 200 350 $agent 500ms
+		30:07.000000 $chat 429 20 $agent 90µs
+		30:21.000000 2026/06/27 15:30:21 http: proxy error: EOF
+		30:21.000000 [WARN] <coder-9b> upstream process exited unexpectedly
+		30:21.000000 $chat 502 0 $agent 1.0s
+	END
+	sqlite3 webui.db "UPDATE chat SET chat = replace(chat, 'Provider returned HTTP 502', 'No luck');
+		UPDATE chat_message SET error = replace(error, 'Provider returned HTTP 502', 'No luck')"
+	triage --json --log busy.txt long-chat
+	json '[.findings[].cause]' '["concurrency-limit"]'
+}
+
+@test "without a link it takes the latest failed chat" {
+	incident load
+	triage --json
+	json .chat_id long-chat
+	triage --json --until '2026-06-27 15:00'
+	json .chat_id load
+	triage --since 2026-07-01
+	[ "$status" -eq 0 ]
+	has "no stored reply has failed"
+}
+
+@test "it says when another model answered than the selected one" {
+	captured bad-flag
+	sqlite3 webui.db "UPDATE shared_chat SET chat = replace(chat, '[\"coder\"]', '[\"writer\"]');
+		UPDATE chat SET chat = replace(chat, '[\"coder\"]', '[\"writer\"]')"
+	triage --log journal.export "$link"
+	has "went to coder, although writer was selected"
+}
+
+@test "sources that cannot be read are named, and the rest decide" {
+	captured context-overflow
+	run -1 llamavet triage --json --db webui.db --config gone.yaml --log gone.log "$link"
+	verdict "context-overflow proved"
+	json '[.unread[].reason | contains("gone.")] | unique' '[true]'
+	json '.unread | length' 2
+}
+
+@test "a log can come through a pipe, with a BOM, CRLF and a prompt on top" {
+	incident load
+	run llamavet triage --json --db webui.db --config config.yaml --log <(cat llama-server.log) \
+		--log - 7d1f2c9e < <(printf '\xef\xbb\xbf$ journalctl -u llama-swap\r\n\r\n' &&
+			sed 's/$/ \r/' journal.txt)
+	verdict "gpu-oom-kv proved"
+}
+
+@test "the text fits one screen of 80 columns" {
+	for name in load long-chat no-output timeout silent-crash; do
+		DEMO_DIR=$PWD run -0 "$ROOT/demo/run" "$BIN/.." $name
+		report=$(sed -n '/^\(CRITICAL\|WARNING\)/,$p' <<<"$output")
+		lines=$(wc -l <<<"$report")
+		((lines > 10 && lines <= 40 && $(wc -L <<<"$report") <= 80))
+	done
+}
+
+@test "the Markdown report has no secret, link or chat text" {
+	incident load
+	sed -i 's/--jinja/--api-key correct-horse-battery &/' config.yaml
+	sed -i 's/out of memory/& near Port this parser to C. ```/' llama-server.log
+	triage --markdown --log journal.txt --log llama-server.log https://chat.example.org/s/7d1f2c9e
+	has "## gpu-oom-kv (proved)"
+	has "--api-key ***"
+	has "[chat text]"
+	has '````text'
+	lacks correct-horse
+	lacks parser
+	lacks 7d1f2c9e
+	lacks "Coding task"
+}
+
+@test "--replay sends the turn again, and nothing else does" {
+	captured kill-midstream
+	url=$(mock_start swap "POST /v1/chat/completions raw=$FIXTURES/replay/healthy-stream.http")
+	triage --log journal.export --swap-url "$url" "$link"
+	run mock_requests swap
+	lacks POST
+	triage --json --replay --log journal.export --swap-url "$url" "$link"
+	verdict "upstream-crash proved"
+	json .replay.outcome complete
+	json '.timeline[-1].source' replay
+	run mock_requests swap
+	json 'select(.method == "POST") | .body | fromjson | .messages[0].content' "Write a sorting function."
+}
+
+@test "a llama-swap that never answers is named" {
+	captured kill-midstream
+	url=$(mock_start swap '* * hang')
+	run -2 capped llamavet triage --json --db webui.db --config config.yaml --log journal.export \
+		--swap-url "$url" "$link"
+	json "[.unread[].source] | index(\"llama-server's output\") != null" true
+}
+
+@test "an unknown id and a file that is no database are exit 3 and one line" {
+	captured healthy
+	triage nothing-like-it
+	[[ $status -eq 3 && ${#lines[@]} -eq 1 ]]
+	has nothing-like-it
+	run -3 llamavet triage --db config.yaml "$link"
+	[ "${#lines[@]}" -eq 1 ]
+	has "not a"
+	run -3 --separate-stderr llamavet triage --json --db config.yaml "$link"
+	json .status unknown
+}
