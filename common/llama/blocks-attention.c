@@ -49,9 +49,11 @@ static const struct cache_inputs *cache_inputs(struct builder *b)
 
 static tensor rotate(struct builder *b, tensor rotation, tensor x)
 {
+	const unsigned flags = b->c->build < LLAMA_BUILD_ROTATION_KERNEL ? TENSOR_CUBLAS : 0;
+
 	if (!rotation || !x)
 		return x;
-	return reshape(b, graph_op(b->g, TENSOR_CUBLAS, bytes_of(b, x), rotation, reshape(b, x)));
+	return reshape(b, graph_op(b->g, flags, bytes_of(b, x), rotation, reshape(b, x)));
 }
 
 static tensor rope(struct builder *b, tensor x)
@@ -59,7 +61,8 @@ static tensor rope(struct builder *b, tensor x)
 	const unsigned traits = b->model->traits;
 	const bool factors = b->c->layer_devices[b->index] == HOST && !b->layer->slides;
 
-	if ((traits & ARCH_NO_ROPE) || ((traits & ARCH_WINDOW_ROPE) && b->model->window && !b->layer->slides))
+	if ((traits & ARCH_NO_ROPE) ||
+	    ((traits & ARCH_WINDOW_ROPE) && b->model->window && !b->layer->slides))
 		return x;
 	return graph_op(b->g, TENSOR_IN_PLACE, bytes_of(b, x), x, b->positions,
 			factors ? b->host_rope_factors : 0);
@@ -123,8 +126,7 @@ static tensor flash_attention(struct builder *b, tensor mask, struct qkv x)
 		graph_at(b->g, y)->gpu_extra = copy;
 	else
 		graph_at(b->g, y)->scratch += copy;
-	if (b->index < PROBED_LAYERS)
-		b->flash_steps[b->index] = y;
+	b->flash_steps[b->index] = y;
 	y = reshape(b, y);
 	if (has(b, ATTN_V_B))
 		y = reshape(b, fresh(b, matmul_batch(b, ATTN_V_B, y, b->tokens)));
@@ -263,7 +265,8 @@ tensor attention_block(struct builder *b, tensor x)
 	y = attend(b, h);
 	if (gate) {
 		gate = elementwise(b, gate, 0);
-		y = elementwise(b, y, b->model->traits & ARCH_RESHAPED_GATE ? reshape(b, gate) : gate);
+		y = elementwise(b, y,
+				b->model->traits & ARCH_RESHAPED_GATE ? reshape(b, gate) : gate);
 	}
 	if (!has(b, ATTN_OUT))
 		return graph_op(b->g, 0, bytes_of(b, x), y);

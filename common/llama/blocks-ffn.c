@@ -39,12 +39,16 @@ static struct routing route(struct builder *b, tensor logits)
 	const bool raw = b->model->traits & ARCH_RAW_ROUTER;
 	const tensor odds = raw ? logits : elementwise(b, logits, 0);
 	struct routing r = {.tokens = tokens};
-	tensor sum;
 
 	r.chosen = reshape(b, fresh(b, apply(b, ROUTER_BIAS, PART_BIAS, odds)));
 	r.weights = reshape(b, graph_op(b->g, 0, bytes, reshape(b, odds), r.chosen));
-	sum = raw ? 0 : graph_op(b->g, 0, tokens * F32, r.weights);
-	r.weights = reshape(b, elementwise(b, r.weights, sum));
+	if (b->model->routing_norm) {
+		const tensor sum = raw ? 0 : graph_op(b->g, 0, tokens * F32, r.weights);
+
+		r.weights = reshape(b, elementwise(b, r.weights, sum));
+	}
+	if (b->model->routing_scale)
+		r.weights = fresh(b, r.weights);
 	graph_expand(b->g, r.weights);
 	return r;
 }

@@ -1,7 +1,7 @@
 /* Blocks that carry a state for each slot rather than a cache: Mamba, delta nets, convolutions. */
 #include "llama/blocks.h"
 
-#define CHUNK 64     /* tokens that the unfused delta net takes at a time */
+#define CHUNK 64       /* tokens that the unfused delta net takes at a time */
 #define MAX_CHUNKS 256 /* of a batch larger than any in use */
 
 static uint64_t slot_tokens(const struct builder *b)
@@ -84,8 +84,8 @@ static tensor mamba(struct builder *b, tensor x)
 	const tensor steps =
 		apply(b, SSM_DT, PART_BIAS, graph_op(b->g, 0, times(head_rows, F32), all));
 	const tensor states = open_states(b, b->model->recurrent_state);
-	const tensor scan =
-		graph_op(b->g, 0, inner + state_bytes(b), reshape(b, states), heads, steps, b->state_ids);
+	const tensor scan = graph_op(b->g, 0, inner + state_bytes(b), reshape(b, states), heads,
+				     steps, b->state_ids);
 	tensor y;
 
 	read_states(b, states, with_weight(b, scan, SSM_A, PART_WEIGHT, 1));
@@ -118,8 +118,7 @@ static void delta_fused(struct builder *b, struct delta *d)
 	const tensor y = graph_op(b->g, 0, bytes_of(b, d->v) + states, d->q, d->k, d->v, d->decay,
 				  d->beta, d->state);
 
-	if (b->index < PROBED_LAYERS)
-		b->delta_steps[b->index] = y;
+	b->delta_steps[b->index] = y;
 	d->v = graph_view(b->g, y, bytes_of(b, d->v));
 	d->state = graph_view(b->g, y, states);
 }

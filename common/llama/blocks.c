@@ -2,6 +2,7 @@
 #include "llama/blocks.h"
 
 #define INDEX sizeof(int32_t)
+#define PROBED_LAYERS 16
 #define PROBE_TOKENS 16 /* for each slot, when the delta-net kernel is tried on a batch */
 
 static void enter_layer(struct builder *b, unsigned index)
@@ -49,7 +50,7 @@ static tensor embed(struct builder *b, struct side_inputs *side)
 		x = elementwise(b, x, 0);
 	graph_expand(b->g, x);
 	if (image_input)
- graph_expand(b->g, graph_input(b->g, batch_bytes(b, m->input_width)));
+		graph_expand(b->g, graph_input(b->g, batch_bytes(b, m->input_width)));
 	if (m->traits & ARCH_SCALED_INPUT)
 		x = elementwise(b, x, 0);
 	if (has(b, POSITION_EMBD))
@@ -77,13 +78,16 @@ static tensor embed_for_prediction(struct builder *b)
 		      concat(b, norm(b, MTP_EMBD_NORM, token), norm(b, MTP_HIDDEN_NORM, hidden)));
 }
 
-static tensor add_side_inputs(struct builder *b, const struct side_inputs *side, tensor x)
+static tensor add_side_inputs(struct builder *b, const struct side_inputs *side, tensor x,
+			      bool last)
 {
 	if (side->image && (b->index + 1) * b->model->embedding < b->model->input_width)
 		x = elementwise(b, x, reshape(b, side->image));
 	if (side->per_layer && has(b, LAYER_GATE)) {
+		const tensor own = graph_view(b->g, side->per_layer,
+					      batch_bytes(b, dims_of(b, LAYER_GATE)[1]));
 		const tensor y =
-			elementwise(b, matmul(b, LAYER_GATE, x), reshape(b, side->per_layer));
+			elementwise(b, matmul(b, LAYER_GATE, x), last ? output_rows(b, own) : own);
 
 		x = elementwise(b, x, norm(b, LAYER_POST_NORM, matmul(b, LAYER_PROJ, y)));
 	}
@@ -106,7 +110,10 @@ static tensor mix(struct builder *b, tensor x, tensor normed)
 /* The sum takes the place of its first term, if it can. */
 static tensor add_residual(struct builder *b, tensor y, tensor residual, enum arch_trait swapped)
 {
-	return b->model->traits & swapped ? elementwise(b, residual, y) : elementwise(b, y, residual);
+	if (b->model->residual_scale)
+		y = elementwise(b, y, 0);
+	return b->model->traits & swapped ? elementwise(b, residual, y)
+					  : elementwise(b, y, residual);
 }
 
 /* After the `last` layer's attention, only the tokens whose logits are wanted go on. */
@@ -176,21 +183,24 @@ static void build(struct builder *b, uint64_t tokens, uint64_t outputs, unsigned
 	b->state_ids = graph_input(b->g, c->slots * INDEX);
 	b->other_state_ids = graph_view(b->g, b->state_ids, 0);
 	if (b->model->rope_factors)
-		b->host_rope_factors = graph_resident(b->g, TENSOR_WEIGHT, b->model->rope_factors, HOST);
+		b->host_rope_factors =
+			graph_resident(b->g, TENSOR_WEIGHT, b->model->rope_factors, HOST);
 	enter_layer(b, b->model->n_layers);
 	x = c->request.kind == CONTEXT_MTP ? embed_for_prediction(b) : embed(b, &side);
 	for (unsigned i = c->first_layer; i < end; i++) {
+		const bool last = i + 1 == end && !keeps_hidden;
+
 		enter_layer(b, i);
-		x = build_layer(b, x, i + 1 == end && !keeps_hidden);
-		x = apply(b, LAYER_SCALE, PART_WEIGHT, add_side_inputs(b, &side, x));
+		x = build_layer(b, x, last);
+		x = apply(b, LAYER_SCALE, PART_WEIGHT, add_side_inputs(b, &side, x, last));
 	}
 	build_output(b, x, keeps_hidden);
 	graph_assign(b->g);
 }
 
-static bool on_own_devices(const struct builder *b, const tensor steps[PROBED_LAYERS])
+static bool on_own_devices(const struct builder *b, const tensor steps[MAX_LAYERS])
 {
-	for (unsigned i = 0; i < PROBED_LAYERS; i++)
+	for (unsigned i = 0; i < b->model->n_layers; i++)
 		if (steps[i] && graph_at(b->g, steps[i])->device != b->c->layer_devices[i])
 			return false;
 	return true;
@@ -198,14 +208,18 @@ static bool on_own_devices(const struct builder *b, const tensor steps[PROBED_LA
 
 /*
  * llama.cpp gives up a fused kernel if, in a trial graph, it lands on another device than its
- * layer. The layers on the host are the first ones, so those tell.
+ * layer. The layers on the host are the first ones, so those tell, unless later ones differ
+ * by sharing a cache.
  */
 static void probe(const struct context *c, struct graph *g, uint64_t tokens, bool *ret_flash,
 		  bool *ret_delta)
 {
 	struct builder b = {.g = g, .c = c, .model = c->model};
+	const unsigned last = c->model->n_layers - 1;
+	const bool sharing = c->model->layers[last].cache_layer != last;
 
-	build(&b, tokens, tokens, MIN(c->end_layer, c->first_layer + PROBED_LAYERS));
+	build(&b, tokens, tokens,
+	      MIN(c->end_layer, sharing ? MAX_LAYERS : c->first_layer + PROBED_LAYERS));
 	*ret_flash = on_own_devices(&b, b.flash_steps);
 	*ret_delta = on_own_devices(&b, b.delta_steps);
 }

@@ -9,7 +9,6 @@
 
 #define F32 sizeof(float)
 #define F16 sizeof(uint16_t)
-#define PROBED_LAYERS 16
 
 /* The inputs that all layers of one cache share. */
 struct cache_inputs {
@@ -27,11 +26,11 @@ struct builder {
 	const struct llama_layer *layer; /* that layer, or the tensors outside the blocks */
 	tensor positions, output_ids;
 	tensor state_ids, other_state_ids; /* of the slots in the batch, and of the rest */
-	tensor host_rope_factors; /* a weight that all layers on the host share */
-	struct cache_inputs caches[2]; /* whole context; sliding window */
+	tensor host_rope_factors;	   /* a weight that all layers on the host share */
+	struct cache_inputs caches[2];	   /* whole context; sliding window */
 
-	/* The fused steps of the first layers, whose devices decide whether they are used. */
-	tensor flash_steps[PROBED_LAYERS], delta_steps[PROBED_LAYERS];
+	/* The fused steps of each layer, whose devices decide whether they are used. */
+	tensor flash_steps[MAX_LAYERS], delta_steps[MAX_LAYERS];
 };
 
 static inline uint64_t bytes_of(const struct builder *b, tensor t)

@@ -11,25 +11,25 @@ enum llama_build {
 	LLAMA_BUILD_MLA_ANY_HEADS = 7803,   /* flash attention for MLA with any head count */
 	LLAMA_BUILD_EMBEDDING_INPUT = 7819, /* the graph has an input for embeddings too */
 	LLAMA_BUILD_NO_V_CACHE = 7832,	    /* MLA keeps no V */
-	LLAMA_BUILD_HYBRID_STREAMS = 8025, /* before, each stream of a hybrid had all cells */
+	LLAMA_BUILD_HYBRID_STREAMS = 8025,  /* before, each stream of a hybrid had all cells */
 	LLAMA_BUILD_MORE_CHECKPOINTS = 8218,
 	LLAMA_BUILD_FUSED_DELTA_NET = 8299,
 	LLAMA_BUILD_BF16_ATTENTION = 8470,
-	LLAMA_BUILD_HEAD_512 = 8609,	   /* flash attention for heads of 512 */
-	LLAMA_BUILD_ROTATED_CACHE = 8619,  /* quantised caches are rotated first */
-	LLAMA_BUILD_HEAD_192 = 9085,	   /* and for heads of 192 and 320 */
-	LLAMA_BUILD_SHARED_DRAFT = 9109,   /* one draft context for all slots */
-	LLAMA_BUILD_MTP = 9180,		   /* multi-token prediction */
-	LLAMA_BUILD_MEASURED_LAST = 9222,  /* the newest that was compared with a real GPU */
-	LLAMA_BUILD_SHORT_DRAFTS = 9235,   /* 3 tokens rather than 16 */
-	LLAMA_BUILD_FIT_COUNTS_ALL = 9304, /* --fit leaves room for drafts and projectors */
+	LLAMA_BUILD_HEAD_512 = 8609,	    /* flash attention for heads of 512 */
+	LLAMA_BUILD_ROTATED_CACHE = 8619,   /* quantised caches are rotated first */
+	LLAMA_BUILD_HEAD_192 = 9085,	    /* and for heads of 192 and 320 */
+	LLAMA_BUILD_SHARED_DRAFT = 9109,    /* one draft context for all slots */
+	LLAMA_BUILD_MTP = 9180,		    /* multi-token prediction */
+	LLAMA_BUILD_SHORT_DRAFTS = 9235,    /* 3 tokens rather than 16 */
+	LLAMA_BUILD_FIT_COUNTS_ALL = 9304,  /* --fit leaves room for drafts and projectors */
+	LLAMA_BUILD_ROTATION_KERNEL = 9329, /* rotating no longer brings in cuBLAS */
 	LLAMA_BUILD_F16_MASK = 9410,
 	LLAMA_BUILD_FEW_LOGITS = 9460,	     /* logits for the slots, not for a whole batch */
 	LLAMA_BUILD_RESERVED_SCRATCH = 9489, /* a quantised cache's f16 copy leaves the pool */
-	LLAMA_BUILD_READ_LAST = 10018,	     /* the newest whose source was followed */
+	LLAMA_BUILD_MEASURED_LAST = 10018,   /* the newest that was compared with a real GPU */
 
-	/* Later builds take less memory, so this one errs on the safe side. */
-	LLAMA_BUILD_ASSUMED = LLAMA_BUILD_MEASURED_LAST,
+	/* Of the measured builds this one takes the most, so it errs on the safe side. */
+	LLAMA_BUILD_ASSUMED = 9222,
 };
 
 /*

@@ -84,7 +84,7 @@ struct context {
 	bool pipelined;
 
 	uint32_t cells, window_cells; /* in each stream */
-	uint32_t chat_cells; /* of those, the ones that are used */
+	uint32_t chat_cells;	      /* of those, the ones that are used */
 	uint32_t streams, slots, ubatch;
 	uint32_t outputs;   /* the most tokens of a batch that logits are reserved for */
 	uint32_t snapshots; /* recurrent states that a slot keeps, to take back drafted tokens */
@@ -121,12 +121,6 @@ static inline void memory_add(struct llama_memory *sum, const struct llama_memor
 	sum->context += more->context;
 	sum->pool += more->pool;
 	sum->total += more->total;
-}
-
-/* The driver's context before any kernel has run. */
-static inline uint64_t bare_context(const struct gpu *gpu)
-{
-	return gpu->context - gpu->context / 9;
 }
 
 /* The last whole number before a slack that is linear between two points turns negative. */

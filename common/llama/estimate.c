@@ -74,7 +74,7 @@ static void load_context(struct start *s, const struct context *c, const struct 
 	for (unsigned d = 0; d < s->e->n_devices; d++) {
 		if (use->cublas[d]) /* each context has a cuBLAS handle of its own */
 			s->use[d].context += scaled(gpu_at(s, d), CUBLAS_KERNELS);
-		if (use->rotates && use->cublas[d])
+		if (use->rotates && use->cublas[d] && c->build < LLAMA_BUILD_ROTATION_KERNEL)
 			s->rotates[d] = true;
 	}
 	s->use[HOST].context += times(c->model->vocabulary, c->slots * sizeof(float));
@@ -252,10 +252,10 @@ static void run_kernels(struct start *s, unsigned d)
 	const uint64_t rotation = s->rotates[d] ? scaled(gpu, ROTATION_KERNELS) : 0;
 
 	if (!buffer_bytes(use)) {
-		use->context = bare_context(gpu);
+		use->context = llama_bare_context(gpu);
 		return;
 	}
-	take(s, d, gpu->context - bare_context(gpu), LLAMA_OOM_WARMUP);
+	take(s, d, gpu->context - llama_bare_context(gpu), LLAMA_OOM_WARMUP);
 	if (rotation)
 		take(s, d, rotation + scaled(gpu, CUBLAS_KERNELS), LLAMA_OOM_WARMUP);
 	use->context += gpu->context + rotation + (s->offloads ? scaled(gpu, OFFLOAD_KERNELS) : 0);
@@ -342,7 +342,7 @@ static void run_start(struct start *s)
 	memset(s->use, 0, sizeof(s->use));
 	memset(s->taken, 0, sizeof(s->taken));
 	for (unsigned d = 0; d < e->n_devices; d++)
-		take(s, d, bare_context(gpu_at(s, d)), LLAMA_OOM_WEIGHTS);
+		take(s, d, llama_bare_context(gpu_at(s, d)), LLAMA_OOM_WEIGHTS);
 	load_main(s);
 	load_draft(s);
 	load_projector(s);

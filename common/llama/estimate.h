@@ -96,6 +96,12 @@ struct llama_estimate {
 void llama_estimate(const struct llama_server *server, const struct llama_machine *machine,
 		    struct llama_estimate *ret);
 
+/* The driver's context before any kernel has run. */
+static inline uint64_t llama_bare_context(const struct gpu *gpu)
+{
+	return gpu->context - gpu->context / 9;
+}
+
 /* Whether the server starts and a chat can fill its context. */
 static inline bool llama_fits(const struct llama_estimate *estimate)
 {

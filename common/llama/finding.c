@@ -62,13 +62,13 @@ char *llama_sum(const struct llama_estimate *estimate)
 	return xasprintf("%s; %s free", sum, FMT_MIB(device->free));
 }
 
-/* The buffer that fails is only the last straw: name the largest that flags can shrink. */
-static char *culprit(const struct llama_estimate *e)
+char *llama_culprit(const struct llama_estimate *e)
 {
 	const struct llama_device *device = &e->devices[e->tightest];
 	const struct llama_memory *use = &device->use;
 
-	if (use->model + use->context >= device->free || (!use->kv && !use->compute))
+	if ((!device->unjudged && use->model + use->context >= device->free) ||
+	    (!use->kv && !use->compute))
 		return xasprintf("the weights alone take %s", FMT_MIB(use->model));
 	if (use->kv >= use->compute)
 		return xasprintf("%s of them are KV cache for -c %u", FMT_MIB(use->kv), e->ctx);
@@ -93,7 +93,7 @@ static void describe_shortage(struct finding *f, const struct llama_estimate *e)
 {
 	const struct llama_device *device = &e->devices[e->tightest];
 	AUTOFREE char *what = outcome(e);
-	AUTOFREE char *why = culprit(e);
+	AUTOFREE char *why = llama_culprit(e);
 
 	finding_summary(f, "%s: it needs %s MiB and has %s; %s.", what, FMT_MIB(device->use.total),
 			FMT_MIB(device->free), why);

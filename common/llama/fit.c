@@ -67,8 +67,8 @@ static bool set_targets(struct fitter *f, const struct context_use *use, const u
 		text += strcspn(text, ",/");
 		text += strspn(text, ",/");
 		/* A rehearsal really allocates the recurrent state, which is so counted twice. */
-		f->targets[i] = (int64_t)(gpu->free - bare_context(gpu) - use->devices[device].rs -
-					  reserved[device]) -
+		f->targets[i] = (int64_t)(gpu->free - llama_bare_context(gpu) -
+					  use->devices[device].rs - reserved[device]) -
 				margin * MIB;
 		met &= !gpu->total || (int64_t)buffer_bytes(&use->devices[device]) <= f->targets[i];
 	}

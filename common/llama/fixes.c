@@ -71,11 +71,11 @@ static const struct price {
 	double cost;
 	const char *text;
 } prices[] = {
-	{FLASH, 1, "nothing"},
+	{FLASH, 1, "no loss"},
 	{WINDOWED, 5, "edited chats are read again"},
 	{ONE_SLOT, 10, "one request at a time"},
-	{CACHE_8, 12, "a little precision"},
-	{CACHE_4, 55, "some precision"},
+	{CACHE_8, 12, "a little less precision"},
+	{CACHE_4, 55, "less precision"},
 	{HALF_BATCH, 15, "slower prompts"},
 	{SMALL_BATCH, 30, "much slower prompts"},
 	{HOST_PROJECTOR, 25, "slow images"},
@@ -287,7 +287,7 @@ static void price_fix(const struct solver *s, unsigned made, struct llama_fix *f
 		       "slower: %u layer%s of experts on the CPU", after->cpu_expert_layers,
 		       plural(after->cpu_expert_layers));
 	if (!text.len)
-		strbuf_puts(&text, "nothing");
+		strbuf_puts(&text, "no loss");
 	fix->cost = strbuf_take(&text);
 }
 
@@ -379,8 +379,8 @@ char *llama_fixes_sentence(const struct llama_fixes *fixes)
 		return xstrdup(
 			"No change of flags makes it fit: free memory, or take a smaller quant.");
 	for (size_t i = 0; i < MIN(fixes->list.n, MOST_IN_SENTENCE); i++)
-		strbuf_printf(&text, "%s %s (costs %s)", i ? ", or" : "Use",
-			      fixes->list.items[i].changes, fixes->list.items[i].cost);
+		strbuf_printf(&text, "%s %s (%s)", i ? ", or" : "Use", fixes->list.items[i].changes,
+			      fixes->list.items[i].cost);
 	strbuf_putc(&text, '.');
 	return strbuf_take(&text);
 }

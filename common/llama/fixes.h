@@ -6,7 +6,7 @@
 struct llama_fix {
 	struct strv args; /* the whole argument list, without the program's name */
 	char *changes;	  /* the flags that differ: "-ctk q8_0 -ctv q8_0" */
-	char *cost;	  /* what the user gives up: "a little precision" */
+	char *cost;	  /* what the user gives up: "a little less precision" */
 	double points;	  /* that cost, on the scale by which fixes are ranked */
 	struct llama_estimate estimate;
 };
@@ -23,5 +23,5 @@ void llama_fixes_find(const struct llama_server *server, const struct llama_mach
 		      const struct llama_estimate *estimate, struct llama_fixes *ret);
 void llama_fixes_done(struct llama_fixes *fixes);
 
-/* The best few as a sentence, allocated: "Use -np 1 (costs …), or -c 32768 (costs …)." */
+/* The best few as a sentence, allocated: "Use -np 1 (its cost), or -c 32768 (its cost)." */
 char *llama_fixes_sentence(const struct llama_fixes *fixes);

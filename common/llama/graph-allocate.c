@@ -9,6 +9,7 @@
 #define GPU_ALIGNMENT 128
 #define HOST_ALIGNMENT 32
 #define MAX_HOLES 256 /* as in ggml */
+#define MAX_COPIES_A_RUN 30
 #define PIPELINE_COPIES 4
 
 struct hole {
@@ -61,7 +62,8 @@ static void arena_give(struct arena *arena, uint64_t start, uint64_t end)
 	if (i == arena->n_holes) {
 		if (arena->n_holes == MAX_HOLES)
 			return;
-		memmove(&holes[place + 1], &holes[place], (arena->n_holes++ - place) * sizeof(*holes));
+		memmove(&holes[place + 1], &holes[place],
+			(arena->n_holes++ - place) * sizeof(*holes));
 		holes[place] = (struct hole){start, end};
 	} else if (holes[i].end == start) {
 		holes[i].end = end;
@@ -131,7 +133,7 @@ static void run_step(struct allocation *a, tensor t)
 	for (unsigned i = 0; i < step->n_sources; i++) {
 		struct graph_tensor *owner = graph_at(a->g, graph_at(a->g, step->sources[i])->root);
 
-		if (--owner->uses == 0 && releasable(owner) )
+		if (--owner->uses == 0 && releasable(owner))
 			arena_give(&a->arenas[owner->device], owner->offset,
 				   owner->offset + footprint(owner));
 	}
@@ -144,39 +146,43 @@ static unsigned device_of(const struct graph *g, tensor t)
 	return node->flags & TENSOR_VIEW ? graph_at(g, node->root)->device : node->device;
 }
 
-/* A tensor is copied to a device once, by a step ahead of the run that first needs it. */
-static tensor copy_to(struct graph *g, tensor t, unsigned device)
+static tensor find_copy(const struct graph *g, tensor t, unsigned device)
 {
 	tensor copy = graph_at(g, t)->copy;
 
 	while (copy && graph_at(g, copy)->device != device)
 		copy = graph_at(g, copy)->copy;
-	if (copy)
-		return copy;
-	copy = graph_op(g, 0, graph_at(g, t)->bytes, t);
+	return copy;
+}
+
+/* A tensor is copied to a device once, by a step ahead of the run that first needs it. */
+static tensor add_copy(struct graph *g, tensor t, unsigned device)
+{
+	const tensor copy = graph_op(g, 0, graph_at(g, t)->bytes, t);
+
 	graph_at(g, copy)->device = (uint8_t)device;
 	graph_at(g, copy)->copy = graph_at(g, t)->copy;
 	graph_at(g, t)->copy = copy;
 	graph_at(g, graph_at(g, t)->root)->uses++;
-	*vec_push(&g->steps) = copy;
+	graph_append(g, copy);
 	return copy;
 }
 
-static bool has_foreign_weight(const struct graph *g, const struct graph_tensor *step)
+/* A run with copies ends at a further weight, so that the last one's room can be used again. */
+static bool ends_run(const struct graph *g, const struct graph_tensor *step, size_t copies)
 {
-	for (unsigned i = 0; i < step->n_sources; i++) {
-		const struct graph_tensor *source = graph_at(g, step->sources[i]);
+	for (unsigned i = 0; copies && i < step->n_sources; i++) {
+		const tensor source = step->sources[i];
 
-		if ((source->flags & TENSOR_WEIGHT) && source->device != step->device)
+		if (device_of(g, source) != step->device &&
+		    ((graph_at(g, source)->flags & TENSOR_WEIGHT) ||
+		     (copies >= MAX_COPIES_A_RUN && !find_copy(g, source, step->device))))
 			return true;
 	}
 	return false;
 }
 
-/*
- * Appends the copies for the run that starts at step `first`, and returns where that run ends: at
- * another device, or at a further weight to copy in, so that the last one's room can be reused.
- */
+/* Appends the copies for the run that starts at step `first`, and returns where that run ends. */
 static size_t cut_run(struct graph *g, size_t first, size_t n)
 {
 	const unsigned device = graph_at(g, g->steps.items[first])->device;
@@ -187,13 +193,14 @@ static size_t cut_run(struct graph *g, size_t first, size_t n)
 		const tensor t = g->steps.items[i];
 
 		if (graph_at(g, t)->device != device ||
-		    (g->steps.n > before && has_foreign_weight(g, graph_at(g, t))))
+		    ends_run(g, graph_at(g, t), g->steps.n - before))
 			break;
 		for (unsigned j = 0; j < graph_at(g, t)->n_sources; j++) {
 			tensor source = graph_at(g, t)->sources[j];
 
 			if (device_of(g, source) != device) {
-				source = copy_to(g, source, device);
+				source =
+					find_copy(g, source, device) ?: add_copy(g, source, device);
 				graph_at(g, t)->sources[j] = source;
 			}
 			graph_at(g, graph_at(g, source)->root)->uses++;
@@ -228,12 +235,9 @@ void graph_allocate(struct graph *g, bool pipelined, struct graph_use use[N_DEVI
 	struct allocation a;
 
 	/* The steps are appended a second time, with the copies among them. */
-	for (size_t first = 0; first < n; g->splits++)
-		for (const size_t end = cut_run(g, first, n); first < end; first++) {
-			const tensor t = g->steps.items[first];
-
-			*vec_push(&g->steps) = t;
-		}
+	for (size_t first = 0; first < n;)
+		for (const size_t end = cut_run(g, first, n); first < end; first++)
+			graph_append(g, g->steps.items[first]);
 
 	a.g = g;
 	a.use = use;

@@ -5,7 +5,6 @@ void graph_reset(struct graph *g)
 {
 	g->tensors.n = 0;
 	g->steps.n = 0;
-	g->splits = 0;
 	graph_resident(g, 0, 0, HOST);
 }
 
@@ -13,21 +12,6 @@ void graph_done(struct graph *g)
 {
 	vec_done(&g->tensors);
 	vec_done(&g->steps);
-}
-
-tensor graph_add(struct graph *g, unsigned flags, uint64_t bytes, const tensor *sources, size_t n)
-{
-	const tensor self = (tensor)g->tensors.n;
-	struct graph_tensor *t = vec_push(&g->tensors);
-
-	t->bytes = bytes;
-	t->root = self;
-	t->flags = (uint16_t)flags;
-	t->device = NOWHERE;
-	for (size_t i = 0; i < n; i++)
-		if (sources[i])
-			t->sources[t->n_sources++] = sources[i];
-	return self;
 }
 
 static tensor leaf(struct graph *g, unsigned flags, uint64_t bytes, unsigned device)
@@ -78,7 +62,7 @@ void graph_expand(struct graph *g, tensor t)
 	for (unsigned i = 0; i < node->n_sources; i++)
 		graph_expand(g, node->sources[i]);
 	if (!(node->flags & (TENSOR_LEAF | TENSOR_VIEW)))
-		*vec_push(&g->steps) = t;
+		graph_append(g, t);
 }
 
 /* Carries each placed step's device on to the unplaced ones after it, or before it. */

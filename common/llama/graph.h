@@ -47,7 +47,6 @@ struct graph_tensor {
 struct graph {
 	VEC(struct graph_tensor) tensors;
 	VEC(tensor) steps; /* in the order of execution */
-	unsigned splits;
 };
 
 /* What running a graph takes on one device. */
@@ -80,7 +79,33 @@ static inline uint64_t times(uint64_t a, uint64_t b)
 #define graph_op(g, flags, bytes, ...)                            \
 	graph_add(g, flags, bytes, (const tensor[]){__VA_ARGS__}, \
 		  sizeof((const tensor[]){__VA_ARGS__}) / sizeof(tensor))
-tensor graph_add(struct graph *g, unsigned flags, uint64_t bytes, const tensor *sources, size_t n);
+
+/* This and the next run thousands of times for an estimate, so they call out only to grow. */
+static inline tensor graph_add(struct graph *g, unsigned flags, uint64_t bytes,
+			       const tensor *sources, size_t n)
+{
+	const tensor self = (tensor)g->tensors.n;
+	struct graph_tensor *t =
+		self < g->tensors.room ? &g->tensors.items[g->tensors.n++] : vec_push(&g->tensors);
+	uint8_t n_sources = 0;
+
+	for (size_t i = 0; i < n; i++)
+		if (sources[i])
+			t->sources[n_sources++] = sources[i];
+	t->n_sources = n_sources;
+	t->bytes = bytes;
+	t->scratch = t->gpu_extra = 0;
+	t->root = self;
+	t->copy = t->uses = 0;
+	t->flags = (uint16_t)flags;
+	t->device = NOWHERE;
+	return self;
+}
+
+static inline void graph_append(struct graph *g, tensor step)
+{
+	*(g->steps.n < g->steps.room ? &g->steps.items[g->steps.n++] : vec_push(&g->steps)) = step;
+}
 
 /* What the program fills in before each batch, on the host. */
 tensor graph_input(struct graph *g, uint64_t bytes);

@@ -255,11 +255,23 @@ static void read_states(struct llama_model *m, struct reader *r)
 	}
 }
 
+/* Headers that scale the experts' weights also say whether they add up to one first. */
+static void read_routing(struct llama_model *m, struct reader *r)
+{
+	const struct gguf_key *key = gguf_key(m->header, ".expert_weights_scale");
+	const float *scale = key && key->type == GGUF_F32 && !key->is_array ? key->data : NULL;
+
+	m->routing_scale = scale && *scale != 1 && *scale != 0;
+	m->routing_norm =
+		!(m->traits & ARCH_WEIGH_FIRST) && number(r, ".expert_weights_norm", !key);
+}
+
 static void read_numbers(struct llama_model *m, struct reader *r, const struct arch *arch)
 {
 	const struct llama_layer *outer = &m->layers[m->n_layers];
 	const struct gguf_tensor *tokens = m->weights.items[outer->weights[TOKEN_EMBD][0]].tensor;
-	const struct gguf_tensor *factors = m->weights.items[outer->weights[ROPE_FACTORS][0]].tensor;
+	const struct gguf_tensor *factors =
+		m->weights.items[outer->weights[ROPE_FACTORS][0]].tensor;
 
 	m->train_ctx = (uint32_t)MIN(gguf_uint(m->header, ".context_length", 0), INT32_MAX);
 	m->embedding = number(r, ".embedding_length", 0);
@@ -273,6 +285,8 @@ static void read_numbers(struct llama_model *m, struct reader *r, const struct a
 	m->layer_norm = !gguf_key(m->header, ".attention.layer_norm_rms_epsilon");
 	m->capped_logits = gguf_key(m->header, ".final_logit_softcapping");
 	m->embedding_scale = gguf_key(m->header, ".embedding_scale");
+	m->residual_scale = gguf_key(m->header, ".residual_scale");
+	read_routing(m, r);
 	m->rope_factors = factors ? factors->bytes : 0;
 	m->window = read_window(r, arch);
 	for (unsigned i = 0; i < m->n_layers; i++)

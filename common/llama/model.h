@@ -22,7 +22,7 @@ enum arch_trait {
 	ARCH_APPROXIMATE = 1 << 13, /* has blocks that the graph only imitates */
 	ARCH_UNKNOWN = 1 << 14,
 	/* These only change which buffer a step reuses. */
-	ARCH_WINDOW_ROPE = 1 << 15, /* positions matter only in the sliding layers */
+	ARCH_WINDOW_ROPE = 1 << 15,   /* positions matter only in the sliding layers */
 	ARCH_ADDS_MIX_LAST = 1 << 16, /* the residual is the first term of the sum */
 	ARCH_ADDS_FFN_LAST = 1 << 17,
 	ARCH_RESHAPED_GATE = 1 << 18,
@@ -96,7 +96,8 @@ struct llama_model {
 	uint32_t experts, experts_used;
 	bool mla; /* the cache holds one latent head, of which V is a part */
 	bool layer_norm;
-	bool embedding_scale;
+	bool embedding_scale, residual_scale;
+	bool routing_norm, routing_scale; /* steps that the experts' weights go through */
 	uint64_t rope_factors; /* bytes of that tensor, which each device has a copy of */
 	bool capped_logits;
 

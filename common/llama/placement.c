@@ -72,7 +72,8 @@ static float read_split(const struct context *c, float split[LLAMA_MAX_GPUS])
 	for (unsigned i = 0; i < c->n_gpus; i++) {
 		const struct gpu *gpu = &c->request.gpus->gpus[c->gpus[i]];
 
-		split[i] = gpu->free > gpu->context ? (float)(gpu->free - bare_context(gpu)) : 1;
+		split[i] =
+			gpu->free > gpu->context ? (float)(gpu->free - llama_bare_context(gpu)) : 1;
 		sum += split[i];
 	}
 	return sum;

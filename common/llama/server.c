@@ -71,6 +71,24 @@ static int open_model(const struct llama_command *command, const struct llama_mo
 	return r < 0 ? r : shelve(shelf, path, NULL, ret, err);
 }
 
+/* `companion` is the projector that came with an -hf model, or NULL. */
+static int open_projector(const struct llama_command *command, const char *companion,
+			  struct llama_shelf *shelf, struct llama_server *server, struct error *err)
+{
+	const struct llama_args *args = &server->args;
+	AUTOFREE char *named = NULL;
+	int r;
+
+	if (!args->mmproj_auto)
+		return 0;
+	if (command->projector_header)
+		return shelve(shelf, NULL, command->projector_header, &server->projector, err);
+	if (args->mmproj && (r = locate(command, args->mmproj, &named, err)) < 0)
+		return r;
+	return named || companion ? shelve(shelf, named ?: companion, NULL, &server->projector, err)
+				  : 0;
+}
+
 static int open_adapters(const struct llama_command *command, struct llama_server *server,
 			 struct error *err)
 {
@@ -106,12 +124,7 @@ static int open_files(const struct llama_command *command, struct llama_shelf *s
 		return error_set(err, -EBADMSG, "%s is a projector, which belongs after --mmproj",
 				 (server->model->n_layers ? server->draft : server->model)->path
 					 ?: "the model");
-	if (args->mmproj || !args->mmproj_auto)
-		str_set(&projector, NULL);
-	if (args->mmproj && args->mmproj_auto)
-		r = locate(command, args->mmproj, &projector, err);
-	if (projector)
-		r = shelve(shelf, projector, NULL, &server->projector, err);
+	r = open_projector(command, projector, shelf, server, err);
 	return r < 0 ? r : open_adapters(command, server, err);
 }
 

@@ -25,8 +25,8 @@ struct llama_command {
 	/* Optional: where a path of the server's is on this machine, allocated; NULL if nowhere. */
 	char *(*host_path)(void *context, const char *path);
 	void *context;
-	/* Optional: the main model's header, in place of the file that the flags name. */
-	const struct gguf *header;
+	/* Optional: headers to use in place of the files that the flags name. */
+	const struct gguf *header, *projector_header;
 };
 
 struct llama_server {

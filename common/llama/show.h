@@ -18,6 +18,12 @@ struct finding *llama_report(struct report *report, const char *model_id,
 /* The cause that a verdict stands for; CAUSE_NONE for a server that fits, however tightly. */
 enum cause llama_cause(const struct llama_estimate *estimate);
 
+/*
+ * The buffer that fails is only the last straw. This names the largest that flags can shrink, to
+ * follow a total in MiB, and is allocated: "4,096 of them are KV cache for -c 131072".
+ */
+char *llama_culprit(const struct llama_estimate *estimate);
+
 /* The arithmetic, allocated: "6,212 weights + 4,096 KV + … = 11,660 MiB; 11,000 free". */
 char *llama_sum(const struct llama_estimate *estimate);
 

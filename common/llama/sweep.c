@@ -2,6 +2,7 @@
 #include "llama/sweep.h"
 
 #include "base/number.h"
+#include "llama/flags.h"
 #include "llama/model.h"
 #include "llama/show.h"
 #include "report/out.h"
@@ -47,7 +48,7 @@ static void usual_values(const struct llama_model *model, const char *flag, stru
 			strv_split(values, row->values, ",");
 }
 
-/* "c", "n-cpu-moe" and "--n-cpu-moe" all name a flag. */
+/* "c", "n-cpu-moe" and "--n-cpu-moe" all name a flag. A fork's needs its dashes and values. */
 static char *with_dashes(const char *spec)
 {
 	const char *name = spec + strspn(spec, "-");
@@ -55,7 +56,9 @@ static char *with_dashes(const char *spec)
 
 	if (llama_flag_values(flag) >= 0)
 		return TAKE(flag);
-	return llama_flag_values(flag + 1) >= 0 ? xstrdup(flag + 1) : NULL;
+	if (llama_flag_values(flag + 1) >= 0)
+		return xstrdup(flag + 1);
+	return name > spec && strchr(spec, '=') ? xstrndup(spec, strcspn(spec, "=")) : NULL;
 }
 
 static struct llama_server *with_value(const struct llama_server *server, const char *flag,
@@ -64,9 +67,9 @@ static struct llama_server *with_value(const struct llama_server *server, const 
 	CLEANUP(strv_done) struct strv argv = {0};
 
 	strv_extend(&argv, server->args.argv.items);
-	if (llama_flag_values(flag) > 0)
+	if (llama_flag_values(flag) != 0)
 		llama_argv_set(&argv, flag, value);
-	else if (streq(value, "on"))
+	else if (flag_tristate(value) == 1)
 		llama_argv_set(&argv, flag, NULL);
 	else
 		llama_argv_drop(&argv, flag);
@@ -87,10 +90,10 @@ int llama_sweep(const struct llama_server *server, const struct llama_machine *m
 
 	if (!flag)
 		return error_set(err, -EINVAL, "--sweep: llama-server has no flag '%s'", spec);
-	if (llama_flag_values(flag) == 0)
-		strv_split(&values, "off,on", ",");
-	else if (given)
+	if (given)
 		strv_split(&values, given + 1, ",");
+	else if (llama_flag_values(flag) == 0)
+		strv_split(&values, "off,on", ",");
 	else
 		usual_values(server->model, flag, &values);
 	if (!values.n || values.n > MOST_VALUES)
