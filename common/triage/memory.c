@@ -1,6 +1,5 @@
 /* The memory arithmetic for a turn: on which card, and what it adds to a finding. */
 #include "fleet/servers.h"
-#include "llama/context.h"
 #include "llama/machine.h"
 #include "llama/show.h"
 #include "triage/turn.h"
@@ -48,7 +47,7 @@ static int plan_gpus(const struct triage *t, struct turn *turn, struct error *er
 	struct gpu *gpu = turn->gpus.gpus;
 
 	/* The server reads that figure once its own context exists. */
-	gpu->free = MIN((uint64_t)life->memory.free + bare_context(gpu), gpu->total);
+	gpu->free = MIN((uint64_t)life->memory.free + llama_bare_context(gpu), gpu->total);
 	return 0;
 }
 
