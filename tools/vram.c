@@ -7,6 +7,7 @@
 #include "llama/machine.h"
 #include "llama/show.h"
 #include "llama/sweep.h"
+#include "logs/measured.h"
 #include "report/out.h"
 #include "report/show.h"
 
@@ -103,6 +104,19 @@ static void measure_running(struct job *job)
 		job->measured.gpu.total = job->running.bytes;
 }
 
+static int measure_logged(const struct options *options, struct job *job, struct error *err)
+{
+	CLEANUP(logs_result_done) struct logs_result result = {0};
+	const struct logs_query query = {.files = options->logs.items, .keep = true};
+	const int r = options->logs.n ? logs_scan(&query, &result, err) : 0;
+
+	if (r >= 0 && options->logs.n && !logs_measured(&result, NULL, job->server, &job->measured))
+		report_unread(
+			&job->report, "log",
+			"it has no buffer sizes for this model; recent builds print them with -lv 4");
+	return r;
+}
+
 static bool has_measured(const struct job *job)
 {
 	return job->measured.gpu.total || job->measured.gpu.model || job->measured.host.model;
@@ -145,6 +159,7 @@ static int run_command_line(const struct cli *cli, const struct options *options
 
 	if (llama_settings_read(&cli->settings, &job.machine.margin, &build, &err) < 0 ||
 	    open_server(cli, build, &job, &err) < 0 || find_machine(cli, options, &job, &err) < 0 ||
+	    measure_logged(options, &job, &err) < 0 ||
 	    (options->sweep &&
 	     llama_sweep(job.server, &job.machine, options->sweep, &job.sweep, &err) < 0))
 		return show_error(&err, cli->json);
