@@ -2,6 +2,7 @@
 #include <sys/stat.h>
 
 #include "base/file.h"
+#include "base/listen.h"
 #include "base/proc.h"
 #include "base/settings.h"
 #include "net/url.h"
@@ -26,15 +27,21 @@ static const char *flag_value(char *const *argv, const char *name)
 	return isempty(value) ? NULL : value;
 }
 
-/* `own_address` is where to reach it if it listens on every address. */
-static void read_arguments(char *const *argv, const char *own_address, struct swap_service *service)
+static char *listen_url(char *const *argv, pid_t pid)
+{
+	const bool tls = flag_value(argv, "tls-cert-file");
+	const char *listen = flag_value(argv, "listen") ?: tls ? ":8443" : ":8080";
+	const char *colon = strrchr(listen, ':');
+	AUTOFREE char *bound = colon ? xstrndup(listen, (size_t)(colon - listen)) : NULL;
+	AUTOFREE char *host = colon ? listen_host(pid, bound) : NULL;
+
+	return host ? xasprintf("http%s://%s%s", tls ? "s" : "", host, colon) : NULL;
+}
+
+static void read_arguments(char *const *argv, struct swap_service *service)
 {
 	struct swap_context *context = &service->context;
 	const char *config = flag_value(argv, "config"), *dir = flag_value(argv, "config-dir");
-	const bool tls = flag_value(argv, "tls-cert-file");
-	const char *listen = flag_value(argv, "listen") ?: tls ? ":8443" : ":8080";
-	const char *port = startswith(listen, ":") ?: startswith(listen, "0.0.0.0:")
-						   ?: startswith(listen, "[::]:");
 
 	if (!config && !dir)
 		config = "config.yaml"; /* the default of the releases that had one */
@@ -43,10 +50,7 @@ static void read_arguments(char *const *argv, const char *own_address, struct sw
 		context->config = swap_context_path(context, config);
 	if (dir && (*dir == '/' || context->cwd))
 		context->config_dir = swap_context_path(context, dir);
-	if (!port)
-		service->url = xasprintf("http%s://%s", tls ? "s" : "", listen);
-	else if (own_address)
-		service->url = xasprintf("http%s://%s:%s", tls ? "s" : "", own_address, port);
+	service->url = listen_url(argv, service->pid);
 }
 
 static char *read_proc_file(pid_t pid, const char *name)
@@ -64,24 +68,6 @@ static bool is_same_file(const char *a, const char *b)
 	if (!a || !b || stat(a, &x) < 0 || stat(b, &y) < 0)
 		return a && streq(a, b);
 	return x.st_dev == y.st_dev && x.st_ino == y.st_ino;
-}
-
-/* The first address of a container's own network, or loopback if it shares ours. */
-static char *container_address(pid_t pid)
-{
-	AUTOFREE char *theirs = read_proc_file(pid, "net/fib_trie");
-	AUTOFREE char *ours = read_proc_file(getpid(), "net/fib_trie");
-	CLEANUP(strv_done) struct strv words = {0};
-
-	if (streq(theirs, ours))
-		return xstrdup("127.0.0.1");
-	/* "|-- 172.17.0.2", and below it "/32 host LOCAL" */
-	strv_split(&words, theirs, WHITESPACE);
-	for (size_t i = 3; i < words.n; i++)
-		if (streq(words.items[i], "LOCAL") && streq(words.items[i - 2], "/32") &&
-		    !startswith(words.items[i - 3], "127."))
-			return xstrdup(words.items[i - 3]);
-	return NULL;
 }
 
 /* A program started from a login or from cron is in a service too, but not in its own. */
@@ -130,11 +116,7 @@ static bool read_process(pid_t pid, struct swap_service *service)
 	if (access(root, X_OK) == 0 ? !is_same_file(root, "/")
 				    : strstr(cgroup, "docker") || strstr(cgroup, "libpod"))
 		service->context.root = TAKE(root);
-
-	AUTOFREE char *address =
-		service->context.root ? container_address(pid) : xstrdup("127.0.0.1");
-
-	read_arguments(argv.items, address, service);
+	read_arguments(argv.items, service);
 	return true;
 }
 
@@ -150,7 +132,7 @@ static bool read_installed(const char *name, struct swap_service *service)
 	service->context.env_hidden = true;
 	service->context.cwd = TAKE(unit.cwd);
 	if (unit.argv.n && startswith(path_name(unit.argv.items[0]), PROGRAM))
-		read_arguments(unit.argv.items, "127.0.0.1", service);
+		read_arguments(unit.argv.items, service);
 	return true;
 }
 

@@ -9,6 +9,7 @@
 #include <search.h>
 
 #include "base/number.h"
+#include "base/text.h"
 
 #define MAX_DEPTH 64
 #define MAX_EXPANDED (32 * MIB)
@@ -319,6 +320,23 @@ static int end_document(struct builder *b)
 	return r == 0 && b->event->document_end.implicit ? next_event(b) : r;
 }
 
+/* Go refuses what is not printable UTF-8, even in a comment. libfyaml can loop for ever on it. */
+static int check_characters(const char *file, const char *text, struct error *err)
+{
+	for (int line = 1; *text;) {
+		const bool spelled_out = startswith(text, "\uFFFD");
+		const uint32_t c = utf8_next(&text);
+
+		line += c == '\n';
+		if ((c == REPLACEMENT_CHARACTER && !spelled_out) || c == 0xfffe || c == 0xffff)
+			return error_set(err, -EINVAL, "%s:%d: not UTF-8; save the file as that",
+					 file, line);
+		if ((c < ' ' && !strchr("\t\r\n", (int)c)) || (c >= 0x7f && c < 0xa0 && c != 0x85))
+			return error_set(err, -EINVAL, "%s:%d: a control character", file, line);
+	}
+	return 0;
+}
+
 int yaml_parse(const char *file, const char *text, struct yaml **ret, struct error *err)
 {
 	const struct fy_diag_cfg silent = {.level = FYET_ERROR, .module_mask = ~0U};
@@ -333,6 +351,8 @@ int yaml_parse(const char *file, const char *text, struct yaml **ret, struct err
 			 FYPCF_SLOPPY_FLOW_INDENTATION,
 		.diag = b.diag,
 	}));
+	if (check_characters(file, text, err) < 0)
+		return -EINVAL;
 	if (fy_parser_set_string(b.parser, text, strlen(text)) < 0)
 		return error_set(err, -EINVAL, "%s: not YAML", file);
 	do

@@ -100,6 +100,8 @@ TEST(what_llama_swap_rejects_is_rejected)
 		{MODEL "    aliases: [b, b]\n", "the name b already belongs to a"},
 		{MODEL "    <<: *nowhere\n", "has no anchor"},
 		{MODEL "\tttl: 5\n", "not YAML"},
+		{"a:\n%\xff b:\n", "c.yaml:2: not UTF-8"},
+		{"# \033[0m\n", "a control character"},
 		{" logLevel: info\n" MODEL, "not YAML"},
 		{"models:\n  a:\n    cmd: x --port 1\n", "needs ${PORT} in its cmd, or a proxy"},
 		{"models:\n  a:\n    cmd: |\n      x ${PORT}\n      # ${env.UNSET}\n",

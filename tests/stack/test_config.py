@@ -1,0 +1,74 @@
+"""llamavet resolves a config to the very command lines that a real llama-swap starts."""
+
+import contextlib
+import json
+import subprocess
+import sys
+
+import pytest
+from servers import PATIENCE, HttpError, free_port
+
+RECORDER = "import json, sys; json.dump(sys.argv, open(sys.argv[1] + '.json', 'w'))"
+CONFIG = r"""
+macros:
+  temp: 0.60
+  big: 1000000.0
+  ctx: 0x1000
+  base: >
+    PYTHON ${env.RECORDER} ${MODEL_ID}
+    --port ${PORT} -c ${ctx}
+x-common: &common
+  cmd: |
+    ${base} \
+      # a comment with ${ctx}
+      --temp ${temp} ${big} # no comment
+models:
+  m9: *common
+  m10:
+    <<: *common
+    macros: {ctx: 512}
+  Quotes:
+    cmd: |
+      ${base} 'a "b"' "c \"d\" \n" e\ f {"k":1} "" ~ $HOME ${env.SPACED} C:\dir "open
+  folded:
+    cmd: >
+      ${base}
+      # an argument
+        --indented
+"""
+REJECTED = [
+    "models: {a: {cmd: x --port 1}}",
+    "models: {a: {cmd: 'x ${PORT}', ttl: '5'}}",
+    "models: {a: {cmd: 'x ${PORT}', proxy: '127.0.0.1:${PORT}'}}",
+    "models: {a: {cmd: 'x ${PORT}'}}\ngroups: {g: {members: [b]}}",
+    "macros: {p: '${q}', q: '${p}'}\nmodels: {a: {cmd: 'x ${PORT} ${p}'}}",
+    "logLevel: info\nlogLevel: debug",
+]
+
+
+def test_command_lines_are_those_that_llama_swap_starts(llamavet, start_swap, tmp_path, monkeypatch):
+    (tmp_path / "record.py").write_text(RECORDER)
+    monkeypatch.setenv("RECORDER", str(tmp_path / "record.py"))
+    monkeypatch.setenv("SPACED", "two words")
+    swap = start_swap({})
+    swap.stop()
+    swap.config.write_text(CONFIG.replace("PYTHON", sys.executable) + f"startPort: {free_port(4)}")
+    swap.start()
+
+    # Only the address is given: the config and the environment come from the process.
+    models = llamavet("vram", "--json", "--swap-url", swap.url).json["models"]
+    assert [model["id"] for model in models] == ["Quotes", "folded", "m10", "m9"]
+    for model in models:
+        with contextlib.suppress(HttpError):
+            swap.get(f"/upstream/{model['id']}/health")
+        assert model["argv"][1:] == json.loads((swap.dir / f"{model['id']}.json").read_text())
+
+
+@pytest.mark.parametrize("text", REJECTED)
+def test_what_llama_swap_rejects_is_a_config_error(llamavet, start_swap, tmp_path, text):
+    config = tmp_path / "config.yaml"
+    config.write_text(text)
+    argv = ["llama-swap", "-config", config, "-listen", "127.0.0.1:0"]
+    assert subprocess.run(argv, timeout=PATIENCE, check=False).returncode == 1
+    result = llamavet("vram", "--json", "--config", config)
+    assert [finding["cause"] for finding in result.json["findings"]] == ["config-error"]
