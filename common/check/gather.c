@@ -1,0 +1,175 @@
+/* Runs the watches under one deadline, and joins what they have found into one report. */
+#include <pthread.h>
+#include <time.h>
+
+#include "check/check.h"
+
+const char *const watch_names[WATCH_COUNT] = {
+	[WATCH_SWAP] = "llama-swap", [WATCH_WEBUI] = "Open WebUI",  [WATCH_CONFIG] = "config",
+	[WATCH_MEMORY] = "memory",   [WATCH_REGISTRY] = "registry", [WATCH_JOURNAL] = "journal",
+	[WATCH_CHATS] = "chats",     [WATCH_PROBE] = "probe",
+};
+
+static int (*const watch_functions[WATCH_COUNT])(const struct scene *, struct watch *) = {
+	[WATCH_SWAP] = watch_swap,	   [WATCH_WEBUI] = watch_webui,
+	[WATCH_CONFIG] = watch_config,	   [WATCH_MEMORY] = watch_memory,
+	[WATCH_REGISTRY] = watch_registry, [WATCH_JOURNAL] = watch_journal,
+	[WATCH_CHATS] = watch_chats,	   [WATCH_PROBE] = watch_probe,
+};
+
+/* A stalled mount or driver cannot be interrupted, only left behind. */
+static bool join_in_time(struct check *check, pthread_t thread)
+{
+	const usec_t end = clock_now() + MAX(check->scene.deadline - clock_monotonic(), 0);
+	const struct timespec when = {end / SEC, end % SEC * 1000};
+	const bool joined = pthread_timedjoin_np(thread, NULL, &when) == 0;
+
+	check->abandoned |= !joined;
+	return joined;
+}
+
+static void *run_watch(void *argument)
+{
+	struct watch *watch = argument;
+
+	watch->status = watch_functions[watch->id](watch->scene, watch);
+	return NULL;
+}
+
+/* Borrows the first watch for its result, since all that a thread writes must outlive a timeout. */
+static void *open_swap(void *argument)
+{
+	struct check *check = argument;
+
+	check->watches->status =
+		swap_open(check->settings, &check->scene.swap, &check->watches->error);
+	return NULL;
+}
+
+static int start(pthread_t *thread, void *(*function)(void *), void *argument, struct error *err)
+{
+	errno = pthread_create(thread, NULL, function, argument);
+	return errno ? error_errno(err, "cannot start a thread") : 0;
+}
+
+static bool is_vague(enum cause cause)
+{
+	return cause == CAUSE_START_FAILED || cause == CAUSE_UPSTREAM_CRASH;
+}
+
+/* One failure shows in the journal and in a chat. Triage may know more of it than the log. */
+static bool fold_into_reply(struct check *check, const struct finding *logged)
+{
+	vec_foreach(problem, &check->problems) {
+		struct finding *f = problem->finding;
+		const bool explained =
+			is_vague(logged->cause) && startswith(cause_name(f->cause), "gpu-oom");
+
+		if (problem->source != watch_names[WATCH_CHATS] ||
+		    (logged->model && !streq(f->model, logged->model)) ||
+		    (f->cause != logged->cause && !explained))
+			continue;
+		f->count = MAX(f->count, logged->count);
+		finding_seen(f, logged->first);
+		finding_seen(f, logged->last);
+		return true;
+	}
+	return false;
+}
+
+static void take_findings(struct check *check, struct watch *watch)
+{
+	const char *name = watch_names[watch->id];
+
+	vec_foreach(f, &watch->report.findings)
+		check_add(check, name, finding_copy(*f), false);
+	vec_foreach(f, &watch->events.findings)
+		if (watch->id != WATCH_JOURNAL || !fold_into_reply(check, *f))
+			check_add(check, name, finding_copy(*f), true);
+	vec_foreach(unread, &watch->report.unread)
+		report_unread(&check->report, unread->source, "%s", unread->reason);
+}
+
+static void take_result(struct check *check, struct watch *watch)
+{
+	const char *name = watch_names[watch->id];
+
+	vec_foreach(gauge, &watch->gauges)
+		*vec_push(&check->gauges) = *gauge;
+	if (watch->status < 0)
+		report_unread(&check->report, name, "%s", watch->error.message);
+	if (watch->status != 0)
+		return;
+	take_findings(check, watch);
+	strv_push(&check->read, name);
+	if (!watch->partial)
+		strv_push(&check->complete, name);
+	json_set(watch->memory, "read", cJSON_CreateTrue());
+	json_set(check->state.data, name, TAKE(watch->memory));
+}
+
+static void report_blind(struct check *check, enum watch_id id, const char *reason)
+{
+	struct finding *f =
+		check_add(check, watch_names[id],
+			  finding_new(CAUSE_SOURCE_UNREADABLE, CONFIDENCE_PROVED, NULL), false);
+
+	finding_subject(f, watch_names[id]);
+	finding_summary(f, "Nothing is known of %s: %s.", watch_names[id], reason);
+}
+
+/* Going blind must not look like good health, unless a finding already accounts for it. */
+static void report_blindness(struct check *check, const bool *finished)
+{
+	const bool down = report_find(&check->report, CAUSE_SERVICE_DOWN, NULL);
+
+	for (enum watch_id id = 0; id < WATCH_COUNT; id++) {
+		const struct watch *watch = &check->watches[id];
+		const cJSON *before = json_get(check->state.data, watch_names[id]);
+
+		if (!finished[id])
+			report_unread(&check->report, watch_names[id],
+				      "no answer within the timeout");
+		if (down)
+			continue;
+		if (!finished[id])
+			report_blind(check, id, "no answer within the timeout");
+		else if (watch->status < 0 && json_bool(before, "read", false))
+			report_blind(check, id, watch->error.message);
+	}
+	check->report.undecided = !check->read.n;
+}
+
+int check_gather(struct check *check, struct error *err)
+{
+	pthread_t threads[WATCH_COUNT];
+	bool finished[WATCH_COUNT];
+
+	if (start(threads, open_swap, check, err) < 0)
+		return -EAGAIN;
+	if (!join_in_time(check, threads[0]))
+		return error_set(err, -ETIMEDOUT,
+				 "llama-swap's config was not read within the timeout");
+	if (check->watches->status < 0)
+		return error_set(err, check->watches->status, "%s", check->watches->error.message);
+	check->scene.swap.api.timeout = scene_patience(&check->scene);
+	for (enum watch_id id = 0; id < WATCH_COUNT; id++) {
+		const cJSON *memory = json_get(check->state.data, watch_names[id]);
+
+		check->watches[id] = (struct watch){
+			id, &check->scene,
+			must_exist(cJSON_IsObject(memory) ? cJSON_Duplicate(memory, true)
+							  : cJSON_CreateObject())};
+		if (start(&threads[id], run_watch, &check->watches[id], err) < 0) {
+			check->abandoned = true;
+			return -EAGAIN;
+		}
+	}
+	for (enum watch_id id = 0; id < WATCH_COUNT; id++)
+		finished[id] = join_in_time(check, threads[id]);
+	for (enum watch_id id = 0; id < WATCH_COUNT; id++)
+		if (finished[id])
+			take_result(check, &check->watches[id]);
+	report_blindness(check, finished);
+	return 0;
+}

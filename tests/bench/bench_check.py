@@ -1,0 +1,68 @@
+"""llamavet-check on a healthy stack, and llamavet-vram on a whole config.
+
+Every model has a file of its own, with a real header. The services answer from memory.
+"""
+
+import json
+import lzma
+import os
+import sys
+import tempfile
+from pathlib import Path
+
+import journal_data
+import webui_data
+
+sys.path.append(str(Path(__file__).parents[1] / "cli"))
+from mockserver import Server
+
+HEADERS = Path(__file__).parents[1] / "fixtures/headers"
+
+
+def write_models(folder, count):
+    sizes = [line.split() for line in (HEADERS / "sizes.tsv").read_text().splitlines()[1:]]
+    headers = [lzma.decompress((HEADERS / f"{name}.gguf.xz").read_bytes()) for name, _ in sizes]
+    folder.mkdir()
+    for i in range(count):
+        kind, path = i % len(sizes), folder / f"{i}.gguf"
+        if i >= 50:
+            path.hardlink_to(folder / f"{i % 50}.gguf")
+            continue
+        path.write_bytes(headers[kind])
+        os.truncate(path, int(sizes[kind][1]))
+
+
+def write_config(path, models, ids, flags):
+    entry = "  {}:\n    cmd: /bin/true --port ${{PORT}} -m {}/{}.gguf {}\n"
+    entries = (entry.format(name, models, i, flags) for i, name in enumerate(ids))
+    path.write_text("models:\n" + "".join(entries))
+
+
+def names(count):
+    return [*webui_data.MODELS, *(f"model-{i}" for i in range(count))][:count]
+
+
+def run(bench):
+    count = 50 * bench.scale
+    models = bench.input(f"fleet-{count}", lambda path: write_models(path, count))
+    with tempfile.TemporaryDirectory() as scratch:
+        config = Path(scratch, "config.yaml")
+        write_config(config, models, names(count), "-ngl 99 -c 65536")
+        vram = bench.tool("vram", "--config", config, "--gpu", "1080 Ti")
+        bench.limit("vram: 50 models with fixes", vram, 150)
+
+        ids = names(30 * bench.scale)
+        write_config(config, models, ids, "-ngl 99 -c 8192")
+        listing = Path(scratch, "models.json")
+        listing.write_text(json.dumps({"data": [{"id": name} for name in ids]}))
+        routes = [f"GET /v1/models file={listing}", """GET * 'body={"running": []}'"""]
+        server = Server(routes).start()
+        entries = 1_000_000 * bench.scale
+        journal = bench.input(
+            f"journal-{bench.scale}m", lambda path: journal_data.write_journal(path, entries)
+        )
+        check = bench.tool("check", "--config", config, "--gpu", "H100", "--state-dir", scratch)
+        check += ["--swap-url", server.url, "--webui-url", server.url, "--log", str(journal)]
+        check += ["--db", str(webui_data.database(bench))]
+        bench.limit("check: 30 models, 1M journal, 1 GB db", check, 50)
+        server.shutdown()
