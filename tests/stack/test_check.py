@@ -17,6 +17,10 @@ def causes(result):
     return sorted((f["cause"], f["model"]) for f in result.json["findings"])
 
 
+def named(swap):
+    return ["--config", swap.config, "--swap-url", swap.url]
+
+
 @pytest.fixture
 def promtool():
     program = shutil.which("promtool") or shutil.which("promtool", path=STACK_DIR / "prometheus/bin")
@@ -31,8 +35,8 @@ def test_a_crash_is_told_once_and_an_outage_twice(llamavet, webui, start_swap, s
     )
     webui.connect((swap.url, {}, swap.key))
     webui.add_model(faults.MODEL)
-    sources = ["--config", swap.config, "--log", swap.journal, "--db", webui.db]
-    sources += ["--swap-url", swap.url, "--webui-url", webui.url, "--gpu", "none"]
+    sources = [*named(swap), "--log", swap.journal, "--db", webui.db]
+    sources += ["--webui-url", webui.url, "--gpu", "none"]
 
     healthy = llamavet("check", "--json", *sources)
     assert (healthy.returncode, healthy.json["unread"]) == (0, [])
@@ -59,20 +63,20 @@ def test_a_crash_is_told_once_and_an_outage_twice(llamavet, webui, start_swap, s
 
 def test_a_failed_start_is_explained_by_the_models_own_output(llamavet, start_swap, model):
     swap = start_swap({"tiny": llama_command(model, "--no-such-flag")})
-    assert llamavet("check", "--config", swap.config, "--probe", "tiny").returncode == 2
+    assert llamavet("check", *named(swap), "--probe", "tiny").returncode == 2
     swap.wait_for_line("starting tiny failed")
-    result = llamavet("check", "--json", "--config", swap.config, "--log", swap.journal)
+    result = llamavet("check", "--json", *named(swap), "--log", swap.journal)
     assert ("bad-flag", "tiny") in causes(result)
 
 
 def test_it_keeps_no_model_loaded(llamavet, start_swap, model):
     swap = start_swap({"tiny": {"cmd": llama_command(model), "ttl": 2}})
-    probed = llamavet("check", "--json", "--config", swap.config, "--probe", "tiny", "--gpu", "none")
+    probed = llamavet("check", "--json", *named(swap), "--probe", "tiny", "--gpu", "none")
     assert probed.returncode == 0
     assert "probe_first_token_seconds" in [metric["name"] for metric in probed.json["metrics"]]
 
     def unloaded():
-        metrics = llamavet("check", "--json", "--config", swap.config).json["metrics"]
+        metrics = llamavet("check", "--json", *named(swap)).json["metrics"]
         return {"name": "models_loaded", "value": 0} in metrics
 
     wait_until(unloaded, "the model's ttl to run out while checks go on")

@@ -56,7 +56,7 @@ def test_command_lines_are_those_that_llama_swap_starts(llamavet, start_swap, tm
     swap.start()
 
     # Only the address is given: the config and the environment come from the process.
-    models = llamavet("vram", "--json", "--swap-url", swap.url).json["models"]
+    models = llamavet("vram", "--json", "--swap-url", swap.url, "--discovery=on").json["models"]
     assert [model["id"] for model in models] == ["Quotes", "folded", "m10", "m9"]
     for model in models:
         with contextlib.suppress(HttpError):
