@@ -44,6 +44,9 @@ struct gpu_set {
 	char problem[160]; /* why an installed driver could not be read; else empty */
 };
 
+/* Appends a copy of a card, with its holders, and returns it. */
+struct gpu *gpu_set_add(struct gpu_set *set, const struct gpu *gpu);
+
 void gpu_set_done(struct gpu_set *set);
 
 /*

@@ -2,7 +2,6 @@
 #include "base/number.h"
 #include "base/str.h"
 #include "gpu/cards.h"
-#include "gpu/probe.h"
 
 /* The count in "2x3090" or "2 x RTX 3090", which it steps over; else 1. */
 static size_t take_count(char **item)

@@ -8,8 +8,5 @@ void nvml_probe(struct gpu_set *set);
 /* root is "" outside tests: it goes before /sys, /proc and /usr. */
 void amdgpu_probe(const char *root, struct gpu_set *set);
 
-/* Appends a copy of a card, with its holders, and returns it. */
-struct gpu *gpu_set_add(struct gpu_set *set, const struct gpu *gpu);
-
 /* The process's entry among the card's holders, which is added if need be. */
 struct gpu_holder *gpu_holder(struct gpu *gpu, pid_t pid);
