@@ -26,7 +26,7 @@ struct work {
 	int64_t gpu_bytes, host_bytes; /* of weights read */
 	double gpu_bandwidth;
 	int gpu_layers;
-	int shared_layers; /* those that run partly on the host */
+	int shared_layers; /* how often a token leaves the GPU for experts or a cache */
 };
 
 struct bench_result {

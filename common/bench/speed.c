@@ -30,6 +30,9 @@ struct work speed_work(const struct llama_estimate *estimate, const struct gpu_s
 	};
 	double bytes = 0, seconds = 0;
 
+	/* With --no-kv-offload every layer goes to the host for its cache, too. */
+	if (estimate->host.kv && !estimate->gpu.kv && estimate->gpu_layers > estimate->layers / 2)
+		work.shared_layers += work.gpu_layers;
 	/* Cards take turns, each reading its own share. */
 	for (size_t i = 0; i < MIN(gpus->n, estimate->n_devices); i++) {
 		if (!gpus->gpus[i].bandwidth)
