@@ -15,8 +15,6 @@
 #define LEAST_DOUBT 1.1
 #define UNKNOWN_GPU_DOUBT 2.0
 
-/* A model that reads less than this for a token lives in the caches, and teaches nothing. */
-#define LEAST_BYTES (128 * MIB)
 /* Only this many of the newest results count, so that a change of hardware is soon learnt. */
 #define RESULTS_MAX 32
 
@@ -42,6 +40,11 @@ struct work speed_work(const struct llama_estimate *estimate, const struct gpu_s
 	}
 	work.gpu_bandwidth = seconds ? bytes / seconds : 0;
 	return work;
+}
+
+bool speed_is_modelled(struct work work)
+{
+	return (double)work.gpu_bytes + (double)work.host_bytes >= 128 * MIB;
 }
 
 static double gpu_seconds(struct work work)
@@ -122,7 +125,7 @@ struct speed_model speed_calibrate(const struct history *history, const struct g
 		const struct bench_result *result = &history->results.items[i];
 		const double gpu = gpu_seconds(result->work), host = host_seconds(result->work);
 
-		if ((double)result->work.gpu_bytes + (double)result->work.host_bytes < LEAST_BYTES)
+		if (!speed_is_modelled(result->work))
 			continue;
 		if (host > gpu / 2)
 			*vec_push(&mixed) = result;

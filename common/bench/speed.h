@@ -26,6 +26,9 @@ struct speed_range {
 /* The work of the server that was estimated on these cards. */
 struct work speed_work(const struct llama_estimate *estimate, const struct gpu_set *gpus);
 
+/* False for unknown work, and for a model so small that bandwidth is not what limits it. */
+bool speed_is_modelled(struct work work);
+
 /* Learns from the results on cards like these. The history may be empty. */
 struct speed_model speed_calibrate(const struct history *history, const struct gpu_set *gpus);
 

@@ -58,7 +58,8 @@ void trial_conclude(struct job *job, struct trial *trial, const struct propertie
 	result->sag = trial->measurement.sag;
 	result->vram_predicted = trial->estimated ? (int64_t)trial->estimate.gpu.total : 0;
 	result->work = work_of(job, trial);
-	trial->expected = speed_expect(&job->speed, result->work);
+	if (speed_is_modelled(result->work))
+		trial->expected = speed_expect(&job->speed, result->work);
 	if (trial->measurement.sags)
 		report_sag(trial, &job->bench->report);
 }

@@ -43,10 +43,10 @@ def running(swap):
     return sorted(process["model"] for process in swap.get("/running")["running"])
 
 
-def test_its_figures_are_the_servers_own(llamavet, server, slow_model, tmp_path):
+def test_its_figures_are_the_servers_own(llamavet, server, model, tmp_path):
     log = tmp_path / "server.log"
     options = ["--json", "--rounds", "2", "--save-log", log]
-    result = measured(llamavet("bench", *server, *options, slow_model, "--", *SMALL))
+    result = measured(llamavet("bench", *server, *options, model, "--", *SMALL))
 
     assert [run["generation"]["tokens"] for run in result["runs"]] == [150, 300, 150, 300]
     # With the prompt cache, later runs would read a single token.
@@ -54,7 +54,7 @@ def test_its_figures_are_the_servers_own(llamavet, server, slow_model, tmp_path)
     assert result["runs"][0]["prompt"]["tokens"] > 150
     for name, speed in logged_speeds(log.read_text(), skip=1).items():
         assert result[name]["tokens_per_second"] == pytest.approx(speed, rel=0.001)
-    assert not servers_of(slow_model)
+    assert not servers_of(model)
 
     (saved,) = llamavet("bench", "--json", "--log", log).json["results"]
     assert saved["replies"] == 5
@@ -78,7 +78,7 @@ def test_a_failed_start_is_explained(llamavet, server, model, flags, cause):
 
 
 def test_the_entry_of_a_sweep_serves_when_pasted(llamavet, server, model, start_swap):
-    options = ["--json", "--rounds", "1", "--sweep", "ub=128,256", "--name", "new: model"]
+    options = ["--json", "--rounds", "1", "--sweep", "ub=128,256", "--name", "new:model"]
     result = llamavet("bench", *server, *options, model, "--", *SMALL)
     assert [row["state"] for row in result.json["results"]] == ["measured", "measured"]
 
@@ -86,13 +86,13 @@ def test_the_entry_of_a_sweep_serves_when_pasted(llamavet, server, model, start_
     swap.stop()
     swap.config.write_text("models:\n" + result.json["entry"])
     swap.start()
-    pid, _ = swap.load("new: model")
+    pid, _ = swap.load("new:model")
     words = Path(f"/proc/{pid}/cmdline").read_text().split("\0")
     assert words[words.index("-ub") + 1] == result.json["sweep"]["winner"]
 
 
-def test_a_served_model_is_measured_in_place(llamavet, start_swap, slow_model):
-    swap = start_swap({"chat": llama_command(slow_model, *SMALL)})
+def test_a_served_model_is_measured_in_place(llamavet, start_swap, model):
+    swap = start_swap({"chat": llama_command(model, *SMALL)})
     options = ["--json", "--rounds", "1", "--swap-url", swap.url]
     result = measured(llamavet("bench", *options, "chat"))
 
