@@ -149,11 +149,11 @@ hold() {
 }
 
 @test "bench: a sweep runs only what fits, and breaks a tie by headroom" {
-	FAKE_SPEED='{29: 18.2, 30: 18.2, 32: 18.0}.get(flag("--n-cpu-moe"), 17)' \
-		run -0 llamavet-bench --json --rounds 1 --sweep n-cpu-moe=24,28,30,32,40 --margin 0 \
+	FAKE_SPEED='{31: 18.2, 32: 18.0}.get(flag("--n-cpu-moe"), 17)' \
+		run -0 llamavet-bench --json --rounds 1 --sweep n-cpu-moe=24,28,31,32,40 --margin 0 \
 		"$(model qwen3.5-35b-a3b-q8_0)" -- -c 8192 -ngl 99 --cpu-moe
 	json '[.results[] | [.value, .state, .tied]]' \
-		'[["24","skipped",false],["28","skipped",false],["30","measured",true],["32","measured",true],["40","measured",false]]'
+		'[["24","skipped",false],["28","skipped",false],["31","measured",true],["32","measured",true],["40","measured",false]]'
 	json .sweep.winner 32
 	json '.entry | test("--n-cpu-moe 32") and (test(" --cpu-moe") | not)' true
 	[[ $(wc -l <starts) == 3 ]]
