@@ -116,6 +116,9 @@ static int model_evidence(const struct registry *reg, const struct connection *c
 		return -1;
 	if (!c->ids.n && found_there == listing->models.n && found_in_common == found_there)
 		return SAME_MODELS;
+	/* A server with further models may be a second llama-swap. */
+	if (!c->ids.n && found_there > found_in_common)
+		return 0;
 	return known || found_in_common ? MODELS_IN_COMMON : 0;
 }
 

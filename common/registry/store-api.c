@@ -81,9 +81,9 @@ static int read_rows(struct store *s, struct registry *reg, struct error *err)
 	if (r > 0)
 		r = read_row_list(s, MODELS "/export", reg, err)
 			    ?: read_row_list(s, MODELS "/", reg, err);
-	return r
-		       ?: error_set(err, -EBADMSG, "%s gives no list of models: is it Open WebUI?",
-				    s->name);
+	if (r == 0)
+		return error_set(err, -EBADMSG, "%s lists no models: is it Open WebUI?", s->name);
+	return r;
 }
 
 static int read_groups_and_pipes(struct store *s, struct registry *reg, struct error *err)

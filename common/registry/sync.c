@@ -73,7 +73,7 @@ static int list_models(struct run *run, const struct swap *swap, struct error *e
 static int make_plan(struct run *run, const struct swap *swap, const struct wishes *wishes,
 		     struct plan *plan, struct error *err)
 {
-	struct match match;
+	struct match match = {0};
 
 	lineup_done(&run->lineup);
 

@@ -457,3 +457,11 @@ api() {
 	plan_is "add a"
 	json '[.hidden[].reason] | unique' '["unreachable"]'
 }
+
+@test "sync: a connection that serves more than llama-swap does is not taken for it" {
+	api '[{"id": "a"}, {"id": "theirs"}]' "GET /api/models/base file=$PWD/found.json"
+	echo '{"data": [{"id": "a", "urlIdx": 0}, {"id": "theirs", "urlIdx": 0}]}' >found.json
+	echo '{"OPENAI_API_BASE_URLS": ["http://other-box:8080/v1"]}' >openai.json
+	run -3 llamavet-sync --apply
+	has "add --connection 0"
+}
