@@ -64,6 +64,8 @@ struct output {
 	struct logs_memory memory;
 	bool short_of_host_memory;
 	bool device_full;
+	uint64_t last_allocation; /* the seq of a failure that may be an optional one's */
+	uint64_t harmless_seq; /* of the last warning about an optional allocation */
 
 	enum weight weight;
 	struct claim trouble;
@@ -182,7 +184,7 @@ struct site {
 	struct life *embedder; /* the last that an embedding request loaded */
 	struct life *printing; /* the one that llama-server's lines belong to */
 	unsigned epoch;
-	int reloads; /* in a row */
+	int64_t reloads, reload_score; /* in a row */
 	bool stale_config;
 
 	struct pending_mark marks[MARKS];

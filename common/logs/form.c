@@ -23,7 +23,7 @@ static void entry_set(struct entry *e, struct span key, struct span value)
 	} else if (span_is(key, "_HOSTNAME")) {
 		span_copy(e->host, value);
 	} else if (span_is(key, "_PID")) {
-		e->pid = span_number(value);
+		take_digits(&value, 10, &e->pid);
 	} else if (span_is(key, "SYSLOG_IDENTIFIER") ||
 		   (span_is(key, "_TRANSPORT") && span_is(value, "kernel"))) {
 		span_copy(e->program, value);

@@ -166,7 +166,7 @@ int input_next(struct input *in, struct matcher *matcher, uint64_t overrun, stru
 		const bool found = sender != SENDER_IGNORED && matcher_match(matcher, line, ret) && accept(in, sender, line, ret);
 
 		if (!in->ours)
-			in->ours = found || sender == SENDER_OURS || (own && (in->source->selected || looks_ours(line)));
+			in->ours = (found && ret->rule->kind != EV_ERROR) || sender == SENDER_OURS || (own && (in->source->selected || looks_ours(line)));
 		if (!r->context && (own || found)) {
 			in->lines++;
 			in->first = in->first ?: r->time;
@@ -175,7 +175,7 @@ int input_next(struct input *in, struct matcher *matcher, uint64_t overrun, stru
 		if (!found || ret->rule->kind == EV_CHATTER)
 			continue;
 		ret->time = r->time;
-		ret->pid = r->pid;
+		ret->pid += r->pid << 17;
 		ret->counts = !r->context;
 		ret->source = source_label(in, ret->rule);
 		return 1;

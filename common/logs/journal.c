@@ -72,7 +72,7 @@ static void read_sender(struct journal *j, struct record *r)
 	span_copy(j->about, field(j->handle, "UNIT"));
 	if (!*j->about)
 		span_copy(j->about, field(j->handle, "USER_UNIT"));
-	r->pid = span_number(field(j->handle, "_PID"));
+	r->pid = span_number(field(j->handle, "_PID")) % INT32_MAX;
 	r->unit = SPAN(j->about);
 	r->program = SPAN(*j->program ? j->program : "kernel");
 }
@@ -101,7 +101,7 @@ static int journal_next(struct source *s, struct record *ret)
 	if (j->system)
 		read_sender(j, ret);
 	else if (j->several)
-		ret->pid = span_number(field(j->handle, "_PID"));
+		ret->pid = span_number(field(j->handle, "_PID")) % INT32_MAX;
 	ret->text = field(j->handle, "MESSAGE");
 	if (ret->text.len && memchr(ret->text.at, '\033', ret->text.len)) {
 		strbuf_truncate(&j->plain, 0);

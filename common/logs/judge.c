@@ -62,6 +62,8 @@ static struct life *culprit(struct site *site, const struct request *r, enum pas
 				return life;
 	if (!own || !request_failed(r) || r->facts.status / 100 == 4)
 		return NULL;
+	if (own->state == LIFE_STARTING && !own->output.has_worked)
+		return life_verdict(site, own, pass) ? own : NULL;
 	/* It lives on with a broken device, or an old release does not start it again. */
 	if (life_failed(own) ? r->facts.status > 500 && r->facts.duration < AT_ONCE && r->facts.bytes != START_FAILED_BYTES
 			     : own->output.weight >= WEIGHT_GENERAL)

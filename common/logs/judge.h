@@ -58,7 +58,7 @@ void judge_site(struct judge *j, struct site *site, uint64_t horizon, enum pass 
 /* What went wrong with the process, or NULL. The finding stays the life's own. */
 struct finding *life_verdict(struct site *site, struct life *life, enum pass pass);
 /* The same if the server has not stirred since that request's client left. */
-struct finding *life_hang_verdict(const struct site *site, struct life *life, const struct request *r, bool following);
+struct finding *life_hang_verdict(struct site *site, struct life *life, const struct request *r, bool following);
 /* The line that best dates a life's failure. */
 struct moment life_failure_moment(const struct life *life);
 

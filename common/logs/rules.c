@@ -23,12 +23,12 @@ const size_t rule_count = ARRAY_SIZE(rule_table);
 
 /* Lines that are told by their shape, not by a row. */
 static const struct rule chatter = {.kind = EV_CHATTER};
-static const struct rule error_line = {.kind = EV_ERROR, .cause = CAUSE_UNEXPLAINED};
+static const struct rule error_line = {.kind = EV_ERROR, .cause = CAUSE_UNEXPLAINED, .flags = COMMON};
 static const struct rule shell_says_killed = {.kind = EV_CRASH, .flags = COMMON};
 
-enum group { MODEL, DETAIL, DEVICE, PORT, STATUS, TASK, COUNT, SIZE, MS, GROUPS };
-static const char *const group_names[GROUPS] = {"model", "detail", "device", "port", "status",
-						"task",	 "count",  "size",   "ms"};
+enum group { MODEL, DETAIL, DEVICE, METHOD, PATH, PORT, STATUS, TASK, COUNT, SIZE, MS, SECONDS, GROUPS };
+static const char *const group_names[GROUPS] = {"model", "detail", "device", "method", "path", "port", "status",
+						"task",	 "count",  "size",   "ms", "seconds"};
 
 #define CAPTURES_MAX 8
 
@@ -58,7 +58,7 @@ static inline uint32_t load_piece(const char *at)
 	uint32_t bytes;
 
 	memcpy(&bytes, at, sizeof(bytes));
-	return bytes;
+	return bytes | UINT32_C(0x20202020); /* the same for either case */
 }
 
 static inline uint32_t hash(uint32_t bytes)
@@ -167,6 +167,12 @@ static void store(struct event *e, enum group group, struct span value)
 	case DEVICE:
 		e->device = value;
 		break;
+	case METHOD:
+		e->method = value;
+		break;
+	case PATH:
+		e->path = value;
+		break;
 	case PORT:
 	case STATUS:
 		take_digits(&value, 5, &whole);
@@ -181,7 +187,7 @@ static void store(struct event *e, enum group group, struct span value)
 		break;
 	default:
 		take_digits(&value, 9, &whole);
-		e->duration = whole * MSEC + take_fraction(&value) / 1000;
+		e->duration = (whole * SEC + take_fraction(&value)) / (group == MS ? 1000 : 1);
 	}
 }
 
@@ -267,6 +273,28 @@ static inline char take_uptime(struct span *line, usec_t *ret)
 	return s.len > 1 && s.at[1] == ' ' ? *s.at : 0;
 }
 
+/* In router mode, llama-server puts a child's port before that child's lines: "[44039] ". */
+static inline void take_child(struct span *line, int64_t *ret)
+{
+	struct span s = *line;
+	int64_t port;
+
+	if (take(&s, "[") && take_digits(&s, 5, &port) && take(&s, "] ")) {
+		*line = s;
+		*ret = port;
+	}
+}
+
+static inline bool reads_as_error(struct span line)
+{
+	static const char *const openings[] = {"error: ", "Error: ", "E ", "ERR [", " ERR [", "docker: Error", "panic: "};
+
+	array_foreach(opening, openings)
+		if (span_peek(line) == **opening && span_starts(line, *opening))
+			return true;
+	return false;
+}
+
 /* The rows whose literal the line holds, in the table's order. */
 static size_t find_candidates(const struct matcher *m, struct span line, uint16_t *ret)
 {
@@ -280,7 +308,7 @@ static size_t find_candidates(const struct matcher *m, struct span line, uint16_
 			size_t place = n;
 
 			if (p->bytes != bytes || p->offset > at || at - p->offset + p->literal_len > line.len ||
-			    memcmp(line.at + at - p->offset, rule_table[p->rule].literal, p->literal_len) != 0)
+			    strncasecmp(line.at + at - p->offset, rule_table[p->rule].literal, p->literal_len) != 0)
 				continue;
 			for (; place && ret[place - 1] > p->rule; place--)
 				ret[place] = ret[place - 1];
@@ -320,13 +348,15 @@ bool matcher_match(struct matcher *m, struct span line, struct event *ret)
 		return true;
 	}
 
+	take_child(&line, &ret->pid);
+
 	const char level = take_uptime(&line, &ret->uptime);
 
 	/* Debug lines quote the chats. */
 	ret->rule = level == 'D' ? NULL : match_rows(m, line, ret);
 	if (ret->rule)
 		return true;
-	if (level == 'E' || span_starts(line, " ERR [") || span_starts(line, "ERR ["))
+	if (level == 'E' || reads_as_error(line))
 		ret->rule = &error_line;
 	else if (span_is(line, "Killed") || span_is(line, "Aborted"))
 		ret->rule = &shell_says_killed;

@@ -20,6 +20,7 @@ enum event_kind {
 	EV_EXIT, /* how a process ended, be it on request */
 	EV_DIED,
 	EV_EVICT,
+	EV_STUCK, /* it ignores the signal to stop */
 	EV_UNLOAD,
 	EV_RELOADED,
 	EV_PROXY_START,
@@ -51,6 +52,7 @@ enum event_kind {
 	EV_ALLOC_FAILED,
 	EV_ALLOC_PURPOSE,
 	EV_RETRY,
+	EV_HARMLESS, /* an allocation that failed just before or after it was optional */
 	EV_DEVICE_FULL,
 	EV_DEVICE_WHERE, /* the function in which the device failed */
 	EV_LOAD_FAILED,
@@ -81,6 +83,7 @@ enum rule_flag {
 /* What llama-swap says of a request just before its Request line. */
 enum mark {
 	MARK_CANCELED,	 /* the client left before the headers */
+	MARK_TASK_CANCELED, /* the same, by llama-server's word */
 	MARK_NO_REPLY,	 /* the server's side ended before the headers */
 	MARK_REFUSED,	 /* no connection to the server */
 	MARK_BODY_CUT,	 /* the server's side ended in the body */
@@ -104,7 +107,7 @@ enum phase {
 };
 
 struct rule {
-	/* Text that the line must hold, of seven bytes or more. All rows are searched at once. */
+	/* Text that the line must hold, in either case; seven bytes or more. */
 	const char *literal;
 	/* PCRE2, or NULL; tried only on such lines. Its named groups fill the event's members. */
 	const char *pattern;
@@ -131,13 +134,13 @@ struct event {
 	int port, status;
 	int64_t task, count;
 	int64_t size;	 /* bytes */
-	usec_t duration; /* the group "ms" */
+	usec_t duration; /* the group "ms" or "seconds" */
 	struct span method, path, agent;
 
 	/* For the caller to fill in. */
 	uint64_t seq; /* its place among all events */
 	usec_t time;
-	int64_t pid;
+	int64_t pid; /* added to the port of a router's child */
 	const char *source;
 	bool counts; /* within the window, and not mere context */
 };

@@ -200,11 +200,7 @@ static void track(struct scan *s, struct site *site, struct event *e)
 	const enum event_kind kind = e->rule->kind;
 
 	site->proxied |= kind < EV_UNIT_DIED && !(e->rule->flags & UNIT);
-	if (kind == EV_SERVED && !site->proxied) {
-		e->method = take_until(&e->detail, ' ');
-		e->path = e->detail;
-	}
-	if (kind == EV_REQUEST || (kind == EV_SERVED && !site->proxied)) {
+	if (kind == EV_REQUEST) {
 		count_request(s, site, e);
 	} else if (kind == EV_STATUS) {
 		track_status(site, e);
@@ -215,9 +211,11 @@ static void track(struct scan *s, struct site *site, struct event *e)
 		fault_add(site, e, NULL);
 	} else if (kind < EV_FAULT) {
 		track_proxy(site, e);
-	} else if (kind != EV_SERVED) {
+	} else {
 		s->result.server_output |= site->proxied;
 		track_server(site, e);
+		if (kind == EV_SERVED && !site->proxied)
+			count_request(s, site, e);
 	}
 	site->last = (struct moment){e->seq, e->time ?: site->last.time};
 	make_room(s, site);

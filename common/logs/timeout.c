@@ -92,7 +92,10 @@ static usec_t find_limit(const struct site *site, const struct request *r)
 		return round;
 	if (c.size >= 2 && past_five < 100 * MSEC)
 		return duration - past_five;
-	return c.size >= 3 && duration >= 5 * SEC ? duration / SEC * SEC : 0;
+	/* The longer they ran, the less likely two are to meet by chance. */
+	const usec_t shortest = (c.size >= 3 ? 5 : r->from_server ? 90 : 30) * SEC;
+
+	return c.size >= 2 && duration >= shortest ? duration / SEC * SEC : 0;
 }
 
 struct finding *timeout_verdict(const struct site *site, const struct request *r)

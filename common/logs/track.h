@@ -19,7 +19,7 @@ void track_status(struct site *site, const struct event *e);
  */
 struct life *track_request(struct site *site, const struct event *e, bool keep_all, bool *ret_counted);
 
-/* A task whose client left after that long, where no proxy logs the request. */
+/* A task whose client left after that long, or with 0 after who knows how long. */
 void track_canceled_task(struct site *site, const struct event *e, struct life *life, usec_t duration);
 
 /* Stores the request that only a status line announced, if there is one. */

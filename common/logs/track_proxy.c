@@ -2,10 +2,10 @@
 #include "logs/track.h"
 
 /* A model that is loaded again this soon, with another in between, was evicted in vain. */
-#define RELOAD_WITHIN (5 * MINUTE)
+#define RELOAD_WITHIN (10 * MINUTE)
 #define RELOAD_WITHIN_REQUESTS 3
-/* There and back again is a user's choice; this many in a row are not. */
-#define RELOADS_FOR_THRASH 3
+/* There and back again is a user's choice. Three quick reloads in a row, or five slow, are not. */
+#define THRASH_SCORE 15
 /* A start that has been silent for this long was given up. */
 #define START_WITHIN (30 * MINUTE)
 
@@ -64,7 +64,7 @@ void end_all_lives(struct site *site, const struct event *e)
 	vec_foreach(life, &site->lives)
 		life_end(*life, LOGS_STOPPED, e);
 	life_hold(&site->current, NULL);
-	site->reloads = 0;
+	site->reloads = site->reload_score = 0;
 }
 
 void fail_life(struct site *site, struct life *life, enum logs_life_end how, const struct event *e)
@@ -104,6 +104,7 @@ static void on_start_failed(struct site *site, const struct event *e)
 	if (!life->told.cause || life->told.cause == CAUSE_START_FAILED)
 		claim_set(&life->told, e);
 	life->left_alone |= span_has(e->text, "prematurely");
+	life->stop_asked = false; /* llama-swap stops a server that it has given up on */
 	fail_life(site, life, LOGS_NEVER_READY, e);
 }
 
@@ -125,7 +126,7 @@ static void on_exit_status(struct site *site, const struct event *e)
 	struct life *life = named_life(site, e);
 
 	claim_set(&life->exit, e);
-	life->left_alone = !span_has(e->detail, "killed");
+	life->left_alone = !span_has(e->detail, "killed") && !span_has(e->detail, "terminated") && !span_has(e->detail, "interrupt");
 	life->failure_counts |= e->counts;
 }
 
@@ -137,9 +138,14 @@ static void note_reload(struct site *site, struct life *life, const struct life 
 	life->reloaded = before && before->ready.seq && site->current && site->current != before &&
 			 (timed ? life->ready.time - before->ready.time <= RELOAD_WITHIN
 				: before->requests + site->current->requests <= RELOAD_WITHIN_REQUESTS);
-	site->reloads = life->reloaded ? site->reloads + 1 : 0;
+	if (!life->reloaded) {
+		site->reloads = site->reload_score = 0;
+		return;
+	}
+	site->reloads++;
+	site->reload_score += !timed ? 4 : life->ready.time - before->ready.time <= RELOAD_WITHIN / 2 ? 5 : 3;
 
-	int left = site->reloads >= RELOADS_FOR_THRASH + !timed ? site->reloads : 0;
+	int64_t left = site->reload_score >= THRASH_SCORE ? site->reloads : 0;
 
 	life_foreach_back(member, site)
 		if (member->reloaded && left-- > 0)
@@ -201,7 +207,10 @@ static void on_stop_asked(struct site *site, const struct event *e)
 	if (!life)
 		return;
 	life->stop_asked = true;
-	if (e->rule->kind == EV_UNLOAD || life->state == LIFE_STARTING)
+	life->stuck |= e->rule->kind == EV_STUCK;
+	if (life->stuck)
+		quote_set(&life->told.line, e);
+	if (e->rule->kind == EV_UNLOAD)
 		life_end(life, LOGS_STOPPED, e);
 }
 
@@ -314,6 +323,7 @@ void track_proxy(struct site *site, const struct event *e)
 		[EV_READY] = on_ready,	       [EV_START_FAILED] = on_start_failed,
 		[EV_EXIT] = on_exit_status,    [EV_DIED] = on_died,
 		[EV_EVICT] = on_stop_asked,    [EV_UNLOAD] = on_stop_asked,
+		[EV_STUCK] = on_stop_asked,
 	};
 
 	if (e->rule->flags & UNIT && !span_has(e->text, "swap") && !span_has(e->text, "Swap") &&

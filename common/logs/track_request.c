@@ -41,7 +41,7 @@ static unsigned take_marks(struct site *site, const struct event *e, struct life
 {
 	const unsigned possible = e->status == 200 ? BIT(MARK_BODY_CUT) | BIT(MARK_ABORTED) | BIT(MARK_UNFINISHED) |
 							     BIT(MARK_NOT_JSON) | BIT(MARK_CANCELED) | (e->size ? 0 : BIT(MARK_EMPTY))
-				  : e->status >= 499 ? BIT(MARK_CANCELED) | BIT(MARK_NO_REPLY) | (e->status == 502 ? BIT(MARK_REFUSED) : 0)
+				  : e->status >= 499 ? BIT(MARK_CANCELED) | BIT(MARK_TASK_CANCELED) | BIT(MARK_NO_REPLY) | (e->status == 502 ? BIT(MARK_REFUSED) : 0)
 						     : 0;
 	unsigned marks = 0;
 
@@ -99,10 +99,19 @@ static void notice_silent_failure(struct site *site, const struct event *e)
 {
 	struct life *life = open_life(site, (struct span){0});
 
-	if (!life || !(life->exit.line.at.seq || (life->state == LIFE_STARTING && life->health_checked)))
+	if (!life)
 		return;
-	if (!life->exit.line.at.seq && e->duration >= 15 * SEC)
+
+	const struct output *o = &life->output;
+	const bool loading = site->proxied && o->phase && o->phase < PHASE_LOADED;
+	const bool waiting = life->state == LIFE_STARTING && !o->has_worked && (life->health_checked || loading);
+
+	if (!waiting && !life->exit.line.at.seq)
+		return;
+	if (waiting && !life->left_alone && !o->weight && e->duration >= 15 * SEC) {
 		life->told = (struct claim){CAUSE_HEALTH_CHECK_TIMEOUT, CONFIDENCE_LIKELY};
+		life->stop_asked = false;
+	}
 	fail_life(site, life, life->state == LIFE_READY ? LOGS_DIED : LOGS_NEVER_READY, e);
 }
 
@@ -214,7 +223,7 @@ struct life *track_request(struct site *site, const struct event *e, bool keep_a
 	site->logs_requests = true;
 	if (site->unlogged.line.at.seq && e->status == site->unlogged.facts.status)
 		site->unlogged_counts = false;
-	*ret_counted = for_model || (e->status == 401 && span_starts(e->path, "/v1/"));
+	*ret_counted = for_model || (e->status == 401 && (span_starts(e->path, "/v1/") || !span_starts(e->agent, "Mozilla")));
 	if (!*ret_counted) {
 		notice_unload(site, e);
 		return NULL;
@@ -261,6 +270,15 @@ struct life *track_request(struct site *site, const struct event *e, bool keep_a
 
 void track_canceled_task(struct site *site, const struct event *e, struct life *life, usec_t duration)
 {
+	struct request *last = vec_last(&site->requests);
+
+	/* Releases before the marks log a client that left as a 502, before or after this line. */
+	if (site->proxied && last && last->facts.status == 502 && !last->marks && together(last->line.at, moment_of(e)))
+		last->facts.how = LOGS_CLIENT_LEFT;
+	else if (site->proxied && !site->marks[MARK_CANCELED].line.at.seq)
+		track_mark(site, e, MARK_TASK_CANCELED, life);
+	if (site->proxied || !duration)
+		return;
 	durations_add(&site->left, duration);
 	if (!e->counts)
 		return;

@@ -158,6 +158,10 @@ static void on_allocation(struct life *life, const struct event *e)
 	const bool states_purpose = e->rule->cause;
 	const bool unannounced = !o->memory.failed && !e->device.len && e->rule->kind == EV_ALLOC_PURPOSE;
 
+	/* Vulkan gives the reason for a warning on a line of its own. */
+	if (o->harmless_seq + 1 == e->seq && o->harmless_seq && !e->size && !states_purpose)
+		return;
+	o->last_allocation = e->device.len || span_has(e->text, "on device") ? 0 : e->seq;
 	if (e->device.len && !span_is(e->device, "backend"))
 		o->short_of_host_memory = is_host_device(e->device);
 	else if (unannounced && o->weight < WEIGHT_EXACT)
@@ -318,7 +322,8 @@ static void on_task_start(struct site *site, struct life *life, const struct eve
 
 	if (o->n_tasks == ARRAY_SIZE(o->tasks))
 		memmove(o->tasks, o->tasks + 1, --o->n_tasks * sizeof(*o->tasks));
-	o->tasks[o->n_tasks++] = (struct task){e->task, output_clock(e)};
+	o->tasks[o->n_tasks++] = (struct task){e->task, MAX(output_clock(e) - e->duration, 0)};
+	life->hang_counts = e->counts;
 	quote_set(&o->task_line, e);
 	site->task_seq = e->seq;
 }
@@ -349,11 +354,11 @@ static void on_task_cancel(struct site *site, struct life *life, const struct ev
 	o->last_cancel = output_clock(e);
 	quote_set(&o->cancel_line, e);
 	life->hang_counts |= e->counts;
-	if (!task || task->canceled)
+	if (task && task->canceled)
 		return;
-	task->canceled = true;
-	if (!site->proxied && task->began && output_clock(e) > task->began)
-		track_canceled_task(site, e, life, output_clock(e) - task->began);
+	if (task)
+		task->canceled = true;
+	track_canceled_task(site, e, life, task && task->began ? MAX(output_clock(e) - task->began, 0) : 0);
 }
 
 static void on_work(struct site *site, struct life *life, const struct event *e)
@@ -365,14 +370,26 @@ static void on_work(struct site *site, struct life *life, const struct event *e)
 	o->has_worked = true;
 	o->last_work = output_clock(e);
 	o->cancels_since_work = 0;
-	if (life->state == LIFE_STARTING && !life->polls)
+	if (life->state == LIFE_STARTING && (!life->polls || !life->proxied))
 		life->state = LIFE_READY;
-	if (e->rule->kind == EV_TASK_START)
+	/* A line of progress says how long its task has run, should the log begin after its start. */
+	if (e->rule->kind == EV_TASK_START || (e->rule->kind == EV_PROGRESS && e->duration && !find_task(o, e->task)))
 		on_task_start(site, life, e);
 	else if (e->rule->kind == EV_TASK_END)
 		on_task_end(site, life, e);
 	else if (e->rule->kind != EV_PROGRESS && e->counts && e->duration && speed->time < INT64_MAX / 4096)
 		*speed = (struct logs_speed){speed->lines + 1, speed->tokens + e->count, speed->time + e->duration};
+}
+
+/* llama-swap logs no health check that fails, but some builds of the server do. */
+static void on_health_check(struct life *life, const struct event *e)
+{
+	if (life->state != LIFE_STARTING || e->status != 503 || !span_is(e->path, "/health"))
+		return;
+	life->polls++;
+	life->poll_status = e->status;
+	life->health_checked = true;
+	quote_set(&life->poll_line, e);
 }
 
 void track_server(struct site *site, const struct event *e)
@@ -389,8 +406,19 @@ void track_server(struct site *site, const struct event *e)
 	life->counts |= e->counts;
 
 	switch (e->rule->kind) {
-	case EV_FAULT:
-		fault_add(site, e, life);
+	case EV_FAULT: /* unless nothing caught the exception */
+		if (o->crashed)
+			set_trouble(life, e, e->rule->cause == CAUSE_UNEXPLAINED ? WEIGHT_SYMPTOM : WEIGHT_EXACT, e->rule->cause);
+		else
+			fault_add(site, e, life);
+		break;
+	case EV_HARMLESS:
+		if (o->weight == WEIGHT_EXACT && o->last_allocation + 1 == e->seq)
+			clear_trouble(o);
+		o->harmless_seq = e->seq;
+		break;
+	case EV_SERVED:
+		on_health_check(life, e);
 		break;
 	case EV_DEVICE:
 	case EV_BUFFER:

@@ -24,6 +24,7 @@ static const struct exit_sign {
 } exit_signs[] = {
 	{"illegal instruction", CAUSE_ILLEGAL_INSTRUCTION},
 	{"status 132", CAUSE_ILLEGAL_INSTRUCTION},
+	{"code 132", CAUSE_ILLEGAL_INSTRUCTION},
 	{"0xc000001d", CAUSE_ILLEGAL_INSTRUCTION},
 	{"0xc0000135", CAUSE_MISSING_LIBRARY, "Windows does not find a DLL that the server needs."},
 	{"0xc0000139", CAUSE_MISSING_LIBRARY, "A DLL that the server needs is of another version."},
@@ -59,9 +60,10 @@ static bool was_ready(const struct life *life)
 {
 	if (life_failed(life))
 		return life->how == LOGS_DIED;
-	/* Of an excerpt that shows no start, a signal suggests a server at work. */
+	/* Of an excerpt that shows no start, a crash suggests a server at work. */
 	return life->state != LIFE_STARTING || life->output.phase == PHASE_SERVING ||
-	       (!life->output.phase && !life->polls && !life->start_known && strstr(life->exit.detail, "signal"));
+	       (!life->output.phase && !life->polls && !life->start_known && !life->output.load_failed &&
+		(life->output.crashed || strstr(life->exit.detail, "signal")));
 }
 
 static bool polls_wrong_port(const struct life *life)
@@ -100,10 +102,14 @@ static struct finding *health_finding(const struct life *life, const char *model
 
 static bool health_check_failed(const struct life *life, enum pass pass)
 {
+	const struct output *o = &life->output;
+
+	if (life->told.cause == CAUSE_HEALTH_CHECK_TIMEOUT)
+		return true;
+	/* Older releases stop such a server without a word, and log that as an exit. */
 	if (life->how == LOGS_NEVER_READY)
-		return life->told.cause == CAUSE_HEALTH_CHECK_TIMEOUT ||
-		       (life->output.phase == PHASE_SERVING && !life->output.weight && !life->left_alone);
-	if (pass != PASS_FINAL || life->state != LIFE_STARTING || life->polls < 3)
+		return !o->weight && !life->left_alone && (o->phase == PHASE_SERVING || (life->poll_status && life->polls >= 2));
+	if (pass != PASS_FINAL || life->state != LIFE_STARTING || o->has_worked || (life->polls < 3 && !life->requests))
 		return false;
 	/* The log ends before the time is up, but these cannot mend themselves. */
 	return life->poll_status == 404 || (life->output.phase == PHASE_SERVING && polls_wrong_port(life));
@@ -120,9 +126,10 @@ static struct finding *exit_finding(const struct life *life, const char *model)
 	if (life->told.cause == CAUSE_UPSTREAM_CRASH)
 		return claim_finding(&life->told, model);
 
-	struct finding *f = finding_new(ready ? CAUSE_UPSTREAM_CRASH : CAUSE_START_FAILED, CONFIDENCE_PROVED, model);
+	struct finding *f = finding_new(ready ? CAUSE_UPSTREAM_CRASH : CAUSE_START_FAILED, life_failed(life) || o->phase || !ready ? CONFIDENCE_PROVED : CONFIDENCE_LIKELY, model);
 	const char *reason = sign && sign->says	      ? sign->says
 			     : o->weight == WEIGHT_UNKNOWN ? "No rule knows the error that it printed."
+			     : o->crashed ? "It crashed, and no rule knows why."
 			     : o->first.seq		      ? "Its output gives no reason."
 							      : "Its output, which would say why, is not in this log.";
 
@@ -174,15 +181,23 @@ static struct finding *trouble_finding(const struct life *life, const char *mode
 	return f;
 }
 
-/* llama-server alone: a task that is never released, although its client has long gone. */
-static bool server_stalled(const struct life *life)
+/* A task that is never released, although its client has long gone or the server is told to stop. */
+static bool server_stalled(const struct site *site, const struct life *life)
 {
 	const struct output *o = &life->output;
+	const bool watched = life == site->printing && life->state != LIFE_ENDED && !o->cleaned_up;
+	const usec_t silent = watched && o->last.time ? site->last.time - o->last.time : 0;
+	const usec_t now = (o->uptime ?: o->last.time) + silent;
 
-	if (!o->n_tasks)
-		return false;
-	return life->stuck || (o->cancels_since_work >= 2 &&
-			       (o->last_work ? o->last_cancel - o->last_work >= SERVER_STALL : o->cancels_since_work > (int)o->n_tasks + 1));
+	if (!o->n_tasks || life->stuck)
+		return o->n_tasks;
+	if (!o->last_work)
+		return o->cancels_since_work > (int)o->n_tasks + 1;
+	/* Any build reports progress on the prompt; not all do on the reply. */
+	if (!o->cancels_since_work)
+		return o->last_work == o->tasks[o->n_tasks - 1].began && strstr(o->task_line.text, "| task") &&
+		       now - o->last_work >= 2 * SERVER_STALL;
+	return now - o->last_work >= SERVER_STALL && (o->cancels_since_work >= 2 || now - o->last_cancel >= MINUTE);
 }
 
 static struct finding *stall_finding(const struct life *life, enum confidence confidence, const char *summary)
@@ -265,13 +280,13 @@ struct finding *life_verdict(struct site *site, struct life *life, enum pass pas
 	if (life->finding)
 		return life->finding;
 	if (!failed && !trouble_stands(life, pass) && !health_check_failed(life, pass)) {
-		if (!server_stalled(life) || (pass == PASS_MAKE_ROOM && life->state != LIFE_ENDED))
+		if (!server_stalled(site, life) || (pass == PASS_MAKE_ROOM && life->state != LIFE_ENDED))
 			return NULL;
-		life->finding = stall_finding(life, CONFIDENCE_LIKELY, "The server began a task, and neither finished it nor let it go when its client left.");
+		life->finding = stall_finding(life, CONFIDENCE_LIKELY, "The server began a task, and long after has neither finished it nor let it go.");
 		quote_cite(&o->cancel_line, life->finding);
 		quote_cite(&life->told.line, life->finding);
 		life->failure_counts |= life->hang_counts;
-		date_and_weigh(life->finding, life, o->cancel_line.at);
+		date_and_weigh(life->finding, life, o->cancels_since_work ? o->cancel_line.at : o->task_line.at);
 		return life->finding;
 	}
 
@@ -306,13 +321,14 @@ static bool never_taken_up(const struct site *site, const struct life *life, con
 	return true;
 }
 
-struct finding *life_hang_verdict(const struct site *site, struct life *life, const struct request *r, bool following)
+struct finding *life_hang_verdict(struct site *site, struct life *life, const struct request *r, bool following)
 {
 	const struct output *o = &life->output;
 	const struct moment left = r->mark_lines[0].at.seq ? r->mark_lines[0].at : r->line.at;
 	bool unanswered = false;
+	const bool stalled = server_stalled(site, life) && (life->tie || o->task_line.at.seq < r->line.at.seq);
 
-	if (life->finding)
+	if (life->finding || (stalled && life_verdict(site, life, PASS_FINAL)))
 		return life->finding->cause == CAUSE_UPSTREAM_HANG ? life->finding : NULL;
 	for (size_t i = 0; i < o->n_tasks; i++)
 		unanswered |= !o->tasks[i].canceled;
