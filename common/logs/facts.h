@@ -49,6 +49,7 @@ struct task {
 struct output {
 	struct moment first, last, serving;
 	usec_t uptime, serving_uptime;
+	usec_t birth; /* the clock time at which its uptime was 0 */
 	int64_t pid;
 	enum phase phase;
 	const struct rule *banner;

@@ -54,14 +54,12 @@ static bool entry_deliver(struct form *f, struct record *ret)
 	f->delivered = true;
 	if (!e->message.len)
 		return false;
-	*ret = (struct record){
-		.text = {e->message.data, e->message.len},
-		.time = e->time,
-		.host = SPAN(e->host),
-		.program = SPAN(e->program),
-		.unit = SPAN(e->unit),
-		.pid = e->pid,
-	};
+	record_init(ret, (struct span){e->message.data, e->message.len}, false);
+	ret->time = e->time;
+	ret->host = SPAN(e->host);
+	ret->program = SPAN(e->program);
+	ret->unit = SPAN(e->unit);
+	ret->pid = e->pid;
 	if (memchr(e->message.data, '\033', e->message.len))
 		ret->text.len = strip_colours(e->message.data, e->message.len);
 	return true;
@@ -178,7 +176,7 @@ static bool parse_program(struct span word, struct record *r)
 		return false;
 	word.len--;
 
-	const struct span program = take_until(&word, '[');
+	const struct span program = take_word(&word, '[');
 	int64_t pid = 0;
 
 	if (word.len ? !take_digits(&word, 10, &pid) || !span_is(word, "]") : !span_is(program, "kernel"))
@@ -192,10 +190,10 @@ static bool parse_program(struct span word, struct record *r)
 static bool take_sender(struct span *s, struct record *r)
 {
 	struct span rest = *s;
-	const struct span first = take_until(&rest, ' ');
+	const struct span first = take_word(&rest, ' ');
 
 	if (!parse_program(first, r)) {
-		if (span_peek(first) == '[' || !parse_program(take_until(&rest, ' '), r))
+		if (span_peek(first) == '[' || !parse_program(take_word(&rest, ' '), r))
 			return false;
 		r->host = first;
 	}
@@ -207,7 +205,7 @@ static bool take_sender(struct span *s, struct record *r)
 static void take_container(struct span *s, struct record *r)
 {
 	struct span rest = *s;
-	const struct span name = take_until(&rest, ' ');
+	const struct span name = take_word(&rest, ' ');
 
 	take_spaces(&rest);
 	if (!name.len || name.len > 64 || name.at[name.len - 1] == ':' || !take(&rest, "| "))
@@ -221,53 +219,76 @@ static struct span moved(struct span s, const char *from, const char *to)
 	return s.len ? (struct span){to + (s.at - from), s.len} : s;
 }
 
-static void remember_head(struct form *f, struct span line, const struct record *r)
+static bool take_new_sender(struct form *f, struct record *r)
 {
-	const size_t len = line.len - r->text.len;
+	const struct span line = r->text;
 
-	f->head_len = len <= sizeof(f->head) ? len : 0;
-	if (!f->head_len)
-		return;
-	memcpy(f->head, line.at, len);
-	f->framed = *r;
-	f->framed.host = moved(r->host, line.at, f->head);
-	f->framed.program = moved(r->program, line.at, f->head);
+	if (!take_sender(&r->text, r))
+		return false;
+
+	/* Those that come back stay; the ever new ones of cron and sshd share the last place. */
+	struct known_sender *slot = f->senders;
+
+	while (slot < f->senders + ARRAY_SIZE(f->senders) - 1 && TAKE(slot->used))
+		slot++;
+	slot->len = line.len - r->text.len <= sizeof(slot->text) ? line.len - r->text.len : 0;
+	memcpy(slot->text, line.at, slot->len);
+	slot->host = moved(r->host, line.at, slot->text);
+	slot->program = moved(r->program, line.at, slot->text);
+	slot->pid = r->pid;
+	f->last_sender = slot->len ? slot : NULL;
+	return true;
 }
 
-static bool read_text(struct form *f, struct span line, struct record *ret)
+/* take_sender(), by way of those that were seen lately. */
+static inline bool take_known_sender(struct form *f, struct record *r)
 {
-	*ret = (struct record){.text = line, .one_line = true};
+	const struct span line = r->text;
+	struct known_sender *known = f->last_sender;
 
-	bool stamped = stamp_take(&f->calendar, &ret->text, &ret->time);
-
-	if (stamped && take_sender(&ret->text, ret)) {
-		remember_head(f, line, ret);
-		return true;
+	for (size_t i = 0; !known || !known->len || known->len > line.len || !same_bytes(line.at, known->text, known->len); i++) {
+		if (i == ARRAY_SIZE(f->senders))
+			return take_new_sender(f, r);
+		known = &f->senders[i];
 	}
-	if (stamped && span_starts(ret->text, "[s=")) { /* the head of a verbose entry */
-		f->next_time = ret->time;
-		return entry_deliver(f, ret);
-	}
-	if (f->head_len && span_starts(line, "        ")) { /* a further line of one message */
-		*ret = f->framed;
-		ret->text = line;
-		return true;
-	}
-	if (!stamped) {
-		take_container(&ret->text, ret);
-		stamped = ret->program.len && stamp_take(&f->calendar, &ret->text, &ret->time);
-	}
-	/* dmesg counts from boot, which cannot be set against the other lines' times. */
-	if (stamped && !wall_time(ret->time))
-		ret->time = 0;
+	take_bytes(&r->text, known->len);
+	r->host = known->host;
+	r->program = known->program;
+	r->pid = known->pid;
+	known->used = true;
+	f->last_sender = known;
 	return true;
+}
+
+/* A line that does not begin with a time, and is no field or JSON either. */
+static void read_unstamped(struct form *f, struct record *r)
+{
+	/* journalctl indents the further lines of a message. */
+	if (f->last_sender && span_starts(r->text, "        ")) {
+		r->time = f->last_time;
+		r->host = f->last_sender->host;
+		r->program = f->last_sender->program;
+		r->pid = f->last_sender->pid;
+		return;
+	}
+	take_container(&r->text, r);
+	if (r->program.len)
+		stamp_take(&f->calendar, &r->text, &r->time);
 }
 
 static int read_line(struct form *f, struct span line, struct record *ret)
 {
-	if (f->head_len && line.len >= f->head_len && memcmp(line.at, f->head, f->head_len) == 0) {
-		*ret = f->framed;
-		ret->text = (struct span){line.at + f->head_len, line.len - f->head_len};
+	record_init(ret, line, true);
+	if (!f->export && !f->json.len && stamp_take(&f->calendar, &ret->text, &ret->time)) {
+		f->last_time = ret->time;
+		if (take_known_sender(f, ret))
+			return 1;
+		if (span_starts(ret->text, "[s=")) { /* the head of a verbose entry */
+			f->next_time = ret->time;
+			return entry_deliver(f, ret);
+		}
+		/* dmesg counts from boot, which cannot be set against the other lines' times. */
+		ret->time = wall_time(ret->time);
 		return 1;
 	}
 	f->export |= span_starts(line, "__CURSOR=") || span_starts(line, TIME_FIELD "=");
@@ -285,7 +306,8 @@ static int read_line(struct form *f, struct span line, struct record *ret)
 		take(&rest, "data: ");
 	if (span_peek(rest) == '{')
 		return read_json(f, rest, ret);
-	return line.len && read_text(f, line, ret);
+	read_unstamped(f, ret);
+	return line.len > 0;
 }
 
 int form_next(struct form *f, struct record *ret)

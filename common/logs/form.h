@@ -20,6 +20,15 @@ struct entry {
 	bool about_unit; /* unit is what systemd writes about, not the writer */
 };
 
+/* A "host program[pid]: " that later lines are likely to repeat. */
+struct known_sender {
+	char text[128];
+	size_t len;
+	struct span host, program;
+	int64_t pid;
+	bool used; /* again, since a new one last looked for a place */
+};
+
 struct form {
 	struct lines lines;
 	struct calendar calendar;
@@ -29,10 +38,9 @@ struct form {
 	usec_t next_time;   /* from the head of the verbose entry that ended the last one */
 	struct strbuf json; /* an indented object that is not closed yet */
 
-	/* The last "time host program[pid]: ", which the next line often repeats. */
-	char head[160];
-	size_t head_len;
-	struct record framed;
+	struct known_sender senders[4];
+	struct known_sender *last_sender;
+	usec_t last_time;
 };
 
 /* Returns 1, 0 if there is no record for now, or a negative errno. */

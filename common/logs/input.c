@@ -5,15 +5,6 @@
 /* The lines of one happening may straddle the window's end. */
 #define WINDOW_SLACK (10 * SEC)
 
-enum sender {
-	SENDER_UNSTATED,
-	SENDER_OURS,
-	SENDER_SYSTEM, /* the kernel, or systemd */
-	SENDER_FRONT,
-	SENDER_STRANGER,
-	SENDER_IGNORED,
-};
-
 static bool names_our_unit(const struct input *in, struct span text)
 {
 	struct span stem = SPAN(in->query->unit ?: "");
@@ -38,31 +29,46 @@ static enum sender classify(struct input *in, struct span program)
 		s->named = true;
 		return SENDER_OURS;
 	}
-	if (strv_contains(&s->adopted, s->last))
-		return SENDER_OURS;
-	s->crowded |= *s->stranger && !streq(s->stranger, s->last);
-	span_copy(s->stranger, program);
+	s->crowded |= s->has_stranger;
+	s->has_stranger = true;
 	return SENDER_STRANGER;
+}
+
+static struct program *find_program(struct input *in, struct span name)
+{
+	struct senders *s = &in->senders;
+
+	name.len = MIN(name.len, sizeof(s->programs[0].name));
+	for (size_t i = 0; i < s->n_programs; i++)
+		if (s->programs[i].len == name.len && same_bytes(s->programs[i].name, name.at, name.len))
+			return &s->programs[i];
+
+	/* When there is no room, the last place is for whoever comes. */
+	struct program *p = &s->programs[MIN(s->n_programs, ARRAY_SIZE(s->programs) - 1)];
+
+	s->n_programs += s->n_programs < ARRAY_SIZE(s->programs);
+	p->len = name.len;
+	p->kind = classify(in, name);
+	if (name.len)
+		memcpy(p->name, name.at, name.len);
+	return p;
 }
 
 static enum sender sender_of(struct input *in, const struct record *r)
 {
-	struct senders *s = &in->senders;
-
 	if (!r->program.len && !r->unit.len)
 		return SENDER_UNSTATED;
-	if (!span_is(r->program, s->last) || !s->last_kind) {
-		span_copy(s->last, r->program);
-		s->last_kind = (int)classify(in, r->program);
-	}
-	if (!r->unit.len || s->last_kind == SENDER_SYSTEM || s->last_kind == SENDER_FRONT)
-		return (enum sender)s->last_kind;
+
+	const enum sender kind = find_program(in, r->program)->kind;
+
+	if (!r->unit.len || kind == SENDER_SYSTEM || kind == SENDER_FRONT)
+		return kind;
 	if (in->query->unit) {
 		struct span unit = r->unit, wanted = SPAN(in->query->unit);
 
 		return take(&unit, wanted.at) && (!unit.len || span_is(unit, ".service")) ? SENDER_OURS : SENDER_IGNORED;
 	}
-	return names_llama(r->unit) ? SENDER_OURS : (enum sender)s->last_kind;
+	return names_llama(r->unit) ? SENDER_OURS : kind;
 }
 
 /* An excerpt of one unit's log is ours whatever the unit is called. */
@@ -98,9 +104,7 @@ static bool accept_stranger(struct input *in, const struct event *e)
 	const bool request = e->rule->kind == EV_REQUEST;
 
 	if (request || e->uptime || (!(e->rule->flags & COMMON) && e->rule->kind != EV_CHATTER && (span_has(e->text, "llama_") || span_has(e->text, "ggml")))) {
-		if (s->adopted.n < 16)
-			strv_push(&s->adopted, s->last);
-		s->last_kind = SENDER_OURS;
+		find_program(in, in->record.program)->kind = SENDER_OURS;
 		return true;
 	}
 	return !s->named && !s->crowded && (in->ours || !(e->rule->flags & COMMON) || looks_ours(e->text));
@@ -135,32 +139,33 @@ static int next_record(struct input *in, uint64_t overrun)
 
 	if (n <= 0)
 		return n;
-	in->rest = r->text;
 	in->has_lines = true;
 	in->clock = r->time ?: in->clock;
 	if (q->until && in->clock > q->until + WINDOW_SLACK && in->lines_past_window++ >= overrun) {
 		in->source->ended = in->cut_short = true;
-		in->rest.len = 0;
 		return 0;
 	}
 	/* Lines without a time go by the last that had one. */
-	r->context |= wall_time(in->clock) && (in->clock < q->since || (q->until && in->clock > q->until));
+	if (wall_time(in->clock) && (in->clock < q->since || (q->until && in->clock > q->until)))
+		r->context = true;
 	return 1;
 }
 
 int input_next(struct input *in, struct matcher *matcher, uint64_t overrun, struct event *ret)
 {
-	const struct record *r = &in->record;
+	struct record *r = &in->record;
 
 	for (;;) {
-		if (!in->rest.len) {
+		if (!r->text.len || in->source->ended) {
 			const int n = in->source->ended ? 0 : next_record(in, overrun);
 
-			if (n <= 0)
+			if (n <= 0) {
+				r->text.len = 0;
 				return n;
+			}
 		}
 
-		const struct span line = r->one_line ? take_bytes(&in->rest, in->rest.len) : take_until(&in->rest, '\n');
+		const struct span line = r->one_line ? take_bytes(&r->text, r->text.len) : take_until(&r->text, '\n');
 		const enum sender sender = sender_of(in, r);
 		const bool own = sender == SENDER_OURS || sender == SENDER_UNSTATED;
 		const bool found = sender != SENDER_IGNORED && matcher_match(matcher, line, ret) && accept(in, sender, line, ret);
@@ -180,10 +185,4 @@ int input_next(struct input *in, struct matcher *matcher, uint64_t overrun, stru
 		ret->source = source_label(in, ret->rule);
 		return 1;
 	}
-}
-
-void input_done(struct input *in)
-{
-	in->source->free(in->source);
-	strv_done(&in->senders.adopted);
 }

@@ -4,14 +4,26 @@
 #include "logs/rules.h"
 #include "logs/source.h"
 
+enum sender {
+	SENDER_UNSTATED,
+	SENDER_OURS,
+	SENDER_SYSTEM, /* the kernel, or systemd */
+	SENDER_FRONT,
+	SENDER_STRANGER,
+	SENDER_IGNORED,
+};
+
 /* Who writes to a log that many programs share. */
 struct senders {
-	char last[64]; /* the program of the line before */
-	int last_kind;
-	struct strv adopted; /* have another name, but have shown themselves to be ours */
-	char stranger[64];   /* the first other program */
+	struct program {
+		char name[48];
+		size_t len;
+		enum sender kind;
+	} programs[32];
+	size_t n_programs;
+	bool has_stranger;
 	char unit[128];	     /* the first that systemd wrote about */
-	bool crowded;	     /* there is more than one of either */
+	bool crowded;	     /* there is more than one stranger or unit */
 	bool named;	     /* a program has llama in its name */
 };
 
@@ -19,8 +31,7 @@ struct input {
 	struct source *source;
 	const struct logs_query *query;
 	struct senders senders;
-	struct record record;
-	struct span rest; /* of the record's lines */
+	struct record record; /* its text is what is left of it */
 	usec_t clock;	  /* the last time that was read */
 
 	uint64_t lines;	    /* that count */
@@ -36,4 +47,3 @@ struct input {
  * window has been left by more than the lines given, or a negative errno.
  */
 int input_next(struct input *in, struct matcher *matcher, uint64_t overrun, struct event *ret);
-void input_done(struct input *in);

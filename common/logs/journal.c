@@ -90,10 +90,9 @@ static int journal_next(struct source *s, struct record *ret)
 	sd_journal_get_realtime_usec(j->handle, &time);
 	j->last_time = (usec_t)time;
 	j->has_read = true;
-	*ret = (struct record){
-		.time = j->last_time,
-		.context = j->context > 0 || j->last_time <= j->newer_than,
-	};
+	record_init(ret, (struct span){0}, false);
+	ret->time = j->last_time;
+	ret->context = j->context > 0 || j->last_time <= j->newer_than;
 	j->context -= j->context > 0;
 	if (!j->only_host)
 		span_copy(j->host, field(j->handle, "_HOSTNAME"));

@@ -10,8 +10,8 @@
 #define PIECE 4
 #define STRIDE 4
 #define WINDOW (PIECE + STRIDE - 1)
-#define HASH_BITS 14
-#define CANDIDATES_MAX 32
+#define FILTER_BITS 16
+#define BUCKET_BITS 11
 /* Evidence stands at the front of a line, and the limit bounds the patterns' work. */
 #define MATCH_BYTES 2048U
 #define USES_BEFORE_JIT 50
@@ -47,7 +47,8 @@ struct piece {
 };
 
 struct matcher {
-	uint16_t buckets[1 << HASH_BITS];
+	bool filter[1 << FILTER_BITS]; /* whether some piece has this hash */
+	uint16_t buckets[1 << BUCKET_BITS];
 	struct piece pieces[1 + STRIDE * ARRAY_SIZE(rule_table)];
 	struct pattern patterns[ARRAY_SIZE(rule_table)];
 	pcre2_match_data *data;
@@ -63,7 +64,7 @@ static inline uint32_t load_piece(const char *at)
 
 static inline uint32_t hash(uint32_t bytes)
 {
-	return bytes * UINT32_C(0x9e3779b1) >> (32 - HASH_BITS);
+	return bytes * UINT32_C(0x9e3779b1) >> (32 - FILTER_BITS);
 }
 
 /* The stretch of the literal that shares the fewest pieces with the lines of every chat. */
@@ -103,11 +104,12 @@ struct matcher *matcher_new(void)
 
 		for (size_t offset = window; offset < window + STRIDE; offset++) {
 			const uint32_t bytes = load_piece(literal + offset);
-			uint16_t *bucket = &m->buckets[hash(bytes)];
+			uint16_t *bucket = &m->buckets[hash(bytes) % ARRAY_SIZE(m->buckets)];
 
 			m->pieces[++used] = (struct piece){bytes, (uint16_t)rule, *bucket, (uint8_t)offset,
 							   (uint8_t)strlen(literal)};
 			*bucket = used;
+			m->filter[hash(bytes)] = true;
 		}
 	}
 	m->data = must_exist(pcre2_match_data_create(CAPTURES_MAX, NULL));
@@ -227,24 +229,26 @@ static usec_t parse_go_duration(struct span s)
 		else if (take(&s, "m"))
 			sum += whole * MINUTE;
 		else /* µs in whatever encoding, or ns */
-			return span_has(s, "s") ? MAX(whole, 1) : 0;
+			return s.len && s.at[s.len - 1] == 's' ? MAX(whole, 1) : 0;
 	}
 	return 0;
 }
 
 /* IP "POST PATH HTTP/1.1" STATUS BYTES "AGENT" DURATION; a pager may have cut off the end. */
-static bool parse_request(struct span s, struct event *e)
+static inline bool parse_request(struct span s, struct event *e)
 {
 	int64_t status;
 
 	take_until(&s, '"');
-	e->method = take_until(&s, ' ');
-	e->path = take_until(&s, ' ');
+	e->method = take_word(&s, ' ');
+	e->path = take_word(&s, ' ');
 	if (!take(&s, "HTTP/1.1\""))
 		take_until(&s, '"');
 	if (!take(&s, " ") || take_digits(&s, 3, &status) != 3)
 		return false;
 	e->status = (int)status;
+	if (status == 200 && span_is(e->method, "GET") && !span_starts(e->path, "/upstream/"))
+		return true; /* a poll, as most requests are */
 	take(&s, " ");
 	take(&s, "-1");
 	take_digits(&s, 15, &e->size);
@@ -295,42 +299,69 @@ static inline bool reads_as_error(struct span line)
 	return false;
 }
 
-/* The rows whose literal the line holds, in the table's order. */
-static size_t find_candidates(const struct matcher *m, struct span line, uint16_t *ret)
+static inline bool holds_literal(const char *at, const struct piece *p)
 {
-	size_t n = 0;
+	const char *literal = rule_table[p->rule].literal;
+	const size_t last = p->literal_len - PIECE;
 
-	for (size_t at = 0; at + PIECE <= line.len; at += STRIDE) {
-		const uint32_t bytes = load_piece(line.at + at);
+	for (size_t i = 0; i < last; i += PIECE)
+		if (load_piece(at + i) != load_piece(literal + i))
+			return false;
+	return load_piece(at + last) == load_piece(literal + last);
+}
 
-		for (uint16_t i = m->buckets[hash(bytes)]; __builtin_expect(i, 0); i = m->pieces[i].next) {
-			const struct piece *p = &m->pieces[i];
-			size_t place = n;
+/* Rows whose literal a line holds, in the table's order. */
+struct candidates {
+	uint16_t rows[32];
+	size_t n;
+};
 
-			if (p->bytes != bytes || p->offset > at || at - p->offset + p->literal_len > line.len ||
-			    strncasecmp(line.at + at - p->offset, rule_table[p->rule].literal, p->literal_len) != 0)
-				continue;
-			for (; place && ret[place - 1] > p->rule; place--)
-				ret[place] = ret[place - 1];
-			ret[place] = p->rule;
-			if (++n == CANDIDATES_MAX)
-				return n;
-		}
+static void add_candidates(const struct matcher *m, struct span line, size_t at, struct candidates *c)
+{
+	const uint32_t bytes = load_piece(line.at + at);
+
+	for (uint16_t i = m->buckets[hash(bytes) % ARRAY_SIZE(m->buckets)]; i; i = m->pieces[i].next) {
+		const struct piece *p = &m->pieces[i];
+		size_t place = c->n;
+
+		if (p->bytes != bytes || p->offset > at || at - p->offset + p->literal_len > line.len ||
+		    !holds_literal(line.at + at - p->offset, p) || c->n == ARRAY_SIZE(c->rows))
+			continue;
+		for (; place && c->rows[place - 1] > p->rule; place--)
+			c->rows[place] = c->rows[place - 1];
+		c->rows[place] = p->rule;
+		c->n++;
 	}
-	return n;
+}
+
+/* The samples of a stretch are tested without a branch, which no CPU could predict. */
+static void find_candidates(const struct matcher *m, struct span line, struct candidates *c)
+{
+	const size_t samples = line.len / STRIDE;
+
+	c->n = 0;
+	for (size_t first = 0; first < samples; first += 64) {
+		uint64_t hits = 0;
+
+#pragma GCC unroll 4
+		for (size_t i = MIN(first + 64, samples); i > first; i--)
+			hits = hits * 2 + m->filter[hash(load_piece(line.at + (i - 1) * STRIDE))];
+		for (; hits; hits &= hits - 1)
+			add_candidates(m, line, (first + (size_t)__builtin_ctzll(hits)) * STRIDE, c);
+	}
 }
 
 static const struct rule *match_rows(struct matcher *m, struct span line, struct event *e)
 {
-	uint16_t candidates[CANDIDATES_MAX];
-	const size_t n = find_candidates(m, line, candidates);
+	struct candidates c;
 
-	for (size_t i = 0; i < n; i++) {
-		const struct rule *rule = &rule_table[candidates[i]];
+	find_candidates(m, line, &c);
+	for (size_t i = 0; i < c.n; i++) {
+		const struct rule *rule = &rule_table[c.rows[i]];
 
 		if (rule->kind == EV_REQUEST)
 			return parse_request(line, e) ? rule : &chatter;
-		if (!rule->pattern || match_pattern(m, candidates[i], line, e))
+		if (!rule->pattern || match_pattern(m, c.rows[i], line, e))
 			return rule;
 	}
 	return NULL;

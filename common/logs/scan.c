@@ -46,7 +46,7 @@ static void scan_done(struct scan *s)
 
 	fold_finish(&s->judge, false, &unused);
 	vec_foreach(feed, &s->feeds)
-		input_done(&feed->input);
+		feed->input.source->free(feed->input.source);
 	vec_foreach(site, &s->sites)
 		site_free(*site);
 	vec_done(&s->feeds);
@@ -152,7 +152,7 @@ static struct site *site_of(struct scan *s, struct feed *feed)
 		return site;
 	}
 	host.len = MIN(host.len, sizeof(feed->site->host) - 1);
-	if (feed->site && (!feed->site->timed || !host.len || span_is(host, feed->site->host)))
+	if (feed->site && (!feed->site->timed || !host.len || (!feed->site->host[host.len] && same_bytes(host.at, feed->site->host, host.len))))
 		return feed->site;
 
 	struct site *found = NULL;

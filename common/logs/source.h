@@ -16,6 +16,16 @@ struct record {
 	bool context; /* from before the resume position or the last lines */
 };
 
+/* Member by member: zeroing the whole costs a tenth of the time that a line may take. */
+static inline void record_init(struct record *r, struct span text, bool one_line)
+{
+	r->text = text;
+	r->one_line = one_line;
+	r->context = false;
+	r->time = r->pid = 0;
+	r->host = r->program = r->unit = (struct span){0};
+}
+
 struct source {
 	const char *name;  /* for messages */
 	const char *label; /* for evidence; NULL leaves it to the line */

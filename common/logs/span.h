@@ -87,6 +87,36 @@ static inline struct span take_until(struct span *s, char delimiter)
 	return front;
 }
 
+/* The same, quicker where the delimiter is a few bytes away. */
+static inline struct span take_word(struct span *s, char delimiter)
+{
+	size_t len = 0;
+
+	while (len < s->len && s->at[len] != delimiter)
+		len++;
+
+	const struct span front = take_bytes(s, len);
+
+	take_bytes(s, s->len > 0);
+	return front;
+}
+
+/* Whether two stretches of that length are equal; for short ones, quicker than memcmp(). */
+static inline bool same_bytes(const char *a, const char *b, size_t len)
+{
+	uint64_t left, right;
+
+	if (len < sizeof(left))
+		return !len || memcmp(a, b, len) == 0;
+	for (size_t i = 0;; i += sizeof(left)) {
+		i = MIN(i, len - sizeof(left));
+		memcpy(&left, a + i, sizeof(left));
+		memcpy(&right, b + i, sizeof(right));
+		if (left != right || i + sizeof(left) == len)
+			return left == right;
+	}
+}
+
 /* Drops everything up to and including the string, if that is there. */
 static inline bool take_past(struct span *s, const char *string)
 {

@@ -6,6 +6,7 @@ struct civil {
 	int64_t year; /* 0 if the stamp has none */
 	int64_t month, day, hour, minute, second, usec;
 	bool zoned;
+	const char *minutes_at, *zone_at;
 	int64_t offset; /* minutes east of UTC */
 };
 
@@ -39,18 +40,6 @@ static int month_number(struct span word)
 	return 0;
 }
 
-/* The same, quick for the month of the line before. */
-static int month_of(struct calendar *c, struct span word)
-{
-	if (!word.len || word.len >= sizeof(c->month_word))
-		return 0;
-	if (!span_is(word, c->month_word)) {
-		span_copy(c->month_word, word);
-		c->month = month_number(word);
-	}
-	return c->month;
-}
-
 static inline bool take_two(struct span *s, int64_t *ret)
 {
 	if (s->len < 2 || !is_digit(s->at[0]) || !is_digit(s->at[1]))
@@ -60,18 +49,28 @@ static inline bool take_two(struct span *s, int64_t *ret)
 	return true;
 }
 
-static inline bool take_clock(struct span *s, struct civil *t)
+static inline bool take_minutes(struct span *s, struct civil *t)
 {
-	if (!take_two(s, &t->hour) || !take(s, ":") || !take_two(s, &t->minute))
-		return false;
-	if (take(s, ":") && !take_two(s, &t->second))
+	t->minutes_at = s->at;
+	if (!take_two(s, &t->minute) || (take(s, ":") && !take_two(s, &t->second)))
 		return false;
 	t->usec = take_fraction(s);
+	t->zone_at = s->at;
 	return true;
 }
 
+static inline usec_t past_the_hour(const struct civil *t)
+{
+	return t->minute * MINUTE + t->second * SEC + t->usec;
+}
+
+static bool take_clock(struct span *s, struct civil *t)
+{
+	return take_two(s, &t->hour) && take(s, ":") && take_minutes(s, t);
+}
+
 /* "Z", "+0200", "+02:00" or "-03" */
-static inline bool take_offset(struct span *s, struct civil *t)
+static bool take_offset(struct span *s, struct civil *t)
 {
 	struct span rest = *s;
 	int64_t hours = 0, minutes = 0;
@@ -128,7 +127,7 @@ static void take_zone(struct span *s, struct civil *t)
 }
 
 /* "2026-06-27T14:02:11.5+02:00" or "2026/06/27 14:02:11" */
-static inline bool take_numeric(struct span *s, struct civil *t)
+static bool take_numeric(struct span *s, struct civil *t)
 {
 	if (take_digits(s, 4, &t->year) != 4 || !(take(s, "-") || take(s, "/")) ||
 	    !take_two(s, &t->month) || !(take(s, "-") || take(s, "/")) || !take_two(s, &t->day) ||
@@ -139,23 +138,23 @@ static inline bool take_numeric(struct span *s, struct civil *t)
 }
 
 /* "Jun 27 14:02:11" */
-static bool take_month_first(struct calendar *c, struct span *s, struct civil *t)
+static bool take_month_first(struct span *s, struct civil *t)
 {
 	const struct span word = take_until(s, ' ');
 
 	take_spaces(s);
 	if (!take_digits(s, 2, &t->day) || !take(s, " ") || !take_clock(s, t))
 		return false;
-	t->month = month_of(c, word);
+	t->month = month_number(word);
 	return true;
 }
 
 /* "27 Jun 26 14:02 CEST", "27 Jun 2026 14:02:11 +0200" or "27-Jun-26 14:02:11 CEST" */
-static bool take_day_first(struct calendar *c, struct span *s, struct civil *t)
+static bool take_day_first(struct span *s, struct civil *t)
 {
 	if (!take_two(s, &t->day) || s->len < 5 || (*s->at != ' ' && *s->at != '-'))
 		return false;
-	t->month = month_of(c, (struct span){take_bytes(s, 5).at + 1, 3});
+	t->month = month_number((struct span){take_bytes(s, 5).at + 1, 3});
 	if (take_digits(s, 4, &t->year) == 2)
 		t->year += 2000;
 	if (!take(s, " ") || !take_clock(s, t))
@@ -165,18 +164,18 @@ static bool take_day_first(struct calendar *c, struct span *s, struct civil *t)
 }
 
 /* The forms that may follow the name of a weekday. */
-static bool take_after_weekday(struct calendar *c, struct span *s, struct civil *t)
+static bool take_after_weekday(struct span *s, struct civil *t)
 {
 	const struct span weekday = take_until(s, ' ');
 
 	if (weekday.len < 2 || weekday.len > 10 || !is_upper(*weekday.at) || s->len < 15)
 		return false;
 	if (is_digit(s->at[0]) && !is_digit(s->at[2]))
-		return take_day_first(c, s, t);
+		return take_day_first(s, t);
 
 	const bool numeric = is_digit(s->at[0]);
 
-	if (!(numeric ? take_numeric(s, t) : take_month_first(c, s, t)))
+	if (!(numeric ? take_numeric(s, t) : take_month_first(s, t)))
 		return false;
 	take_zone(s, t);
 	return numeric || (take(s, " ") && take_digits(s, 4, &t->year) == 4);
@@ -209,17 +208,11 @@ static usec_t hour_start(const struct calendar *c, const struct civil *t)
 	return this_year <= latest ? this_year : convert_hour(t, tm.tm_year + 1899);
 }
 
-static inline bool convert(struct calendar *c, const struct civil *t, usec_t *ret)
+static bool convert(const struct calendar *c, const struct civil *t, usec_t *ret)
 {
-	const int64_t key = (((t->year * 13 + t->month) * 32 + t->day) * 24 + t->hour) * 2 + t->zoned;
-
 	if (t->month < 1 || t->month > 12 || t->day > 31 || t->hour > 23)
 		return false;
-	if (key != c->hour_key) {
-		c->hour_key = key;
-		c->hour = hour_start(c, t);
-	}
-	*ret = c->hour + (t->minute - t->offset) * MINUTE + t->second * SEC + t->usec;
+	*ret = hour_start(c, t) - t->offset * MINUTE + past_the_hour(t);
 	return *ret > 0;
 }
 
@@ -239,37 +232,63 @@ static bool take_seconds(struct span *s, usec_t *ret)
 	return !bracket || take(s, "]") || (take(s, " <") && take_past(s, "]"));
 }
 
-static bool take_stamp(struct calendar *c, struct span *s, usec_t *ret)
+static bool take_civil(struct span *s, struct civil *t)
 {
 	const struct span line = *s;
-	struct civil t = {0};
 
-	if (line.len < 12)
-		return false;
 	if (line.at[4] == '-' || line.at[4] == '/')
-		return take_numeric(s, &t) && convert(c, &t, ret);
-	if (line.at[0] == '[' || (line.at[10] == '.' && is_digit(line.at[4]) && is_digit(line.at[8])))
-		return take_seconds(s, ret);
+		return take_numeric(s, t);
 	if (is_digit(line.at[0]) && line.at[2] == ' ')
-		return take_day_first(c, s, &t) && convert(c, &t, ret);
+		return take_day_first(s, t);
 	if (!memchr(line.at, ':', MIN(line.len, 28U)))
 		return false;
-	if (take_month_first(c, s, &t))
-		return convert(c, &t, ret);
+	if (take_month_first(s, t))
+		return true;
 	*s = line;
-	t = (struct civil){0};
-	return take_after_weekday(c, s, &t) && convert(c, &t, ret);
+	*t = (struct civil){0};
+	return take_after_weekday(s, t);
+}
+
+static bool take_new_stamp(struct calendar *c, struct span *s, usec_t *ret)
+{
+	struct span rest = *s;
+	struct civil t = {0};
+	usec_t time;
+
+	if (rest.at[0] == '[' || (rest.at[10] == '.' && is_digit(rest.at[4]) && is_digit(rest.at[8]))
+		    ? !take_seconds(&rest, &time)
+		    : !take_civil(&rest, &t) || !convert(c, &t, &time))
+		return false;
+	/* With its space, the stamp cannot be mistaken for the front of a longer one. */
+	if (take(&rest, " ") && t.minutes_at && s->len - rest.len <= sizeof(c->last)) {
+		c->last_len = s->len - rest.len;
+		c->minutes_at = (size_t)(t.minutes_at - s->at);
+		c->zone_at = (size_t)(t.zone_at - s->at);
+		c->last_hour = time - past_the_hour(&t);
+		memcpy(c->last, s->at, c->last_len);
+	}
+	*s = rest;
+	*ret = time;
+	return true;
 }
 
 bool stamp_take(struct calendar *c, struct span *s, usec_t *ret)
 {
 	struct span rest = *s;
-	usec_t time;
+	struct civil t;
 
-	if (!take_stamp(c, &rest, &time))
+	if (rest.len < 12)
 		return false;
-	take(&rest, " ");
-	*s = rest;
-	*ret = time;
+	if (!c->last_len || rest.len < c->last_len || !same_bytes(rest.at, c->last, c->minutes_at))
+		return take_new_stamp(c, s, ret);
+	take_bytes(&rest, c->minutes_at);
+	t.second = 0;
+	if (!take_minutes(&rest, &t) || rest.at != s->at + c->zone_at)
+		return take_new_stamp(c, s, ret);
+	for (size_t i = c->zone_at; i < c->last_len; i++)
+		if (s->at[i] != c->last[i])
+			return take_new_stamp(c, s, ret);
+	take_bytes(s, c->last_len);
+	*ret = c->last_hour + past_the_hour(&t);
 	return true;
 }

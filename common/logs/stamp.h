@@ -3,13 +3,13 @@
 
 #include "logs/span.h"
 
-/* What a stamp may leave out, and the last hour and month that were converted. */
+/* What a stamp may leave out. */
 struct calendar {
 	usec_t reference; /* a stamp without a year is taken to be at most a month after this */
-	int64_t hour_key;
-	usec_t hour;
-	char month_word[16];
-	int month;
+	/* The last stamp, in which the next mostly differs only from the minutes to the fraction. */
+	char last[48];
+	size_t minutes_at, zone_at, last_len;
+	usec_t last_hour;
 };
 
 /* Takes a stamp and the space after it. Seconds since boot come out as a time in 1970. */

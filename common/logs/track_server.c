@@ -40,8 +40,8 @@ static bool can_follow(const struct output *o, const struct event *e)
 		return false;
 	if (!e->uptime || !o->uptime)
 		return true;
-	if (e->time && o->last.time)
-		return llabs(e->uptime - o->uptime - (e->time - o->last.time)) <= UPTIME_SLACK;
+	if (e->time && o->birth)
+		return llabs(e->time - e->uptime - o->birth) <= UPTIME_SLACK;
 	return e->uptime >= o->uptime - SEC;
 }
 
@@ -402,6 +402,8 @@ void track_server(struct site *site, const struct event *e)
 		o->first = moment_of(e);
 	o->last = moment_of(e);
 	o->uptime = e->uptime ?: o->uptime;
+	if (e->uptime)
+		o->birth = e->time ? e->time - e->uptime : 0;
 	o->pid = e->pid;
 	life->counts |= e->counts;
 
