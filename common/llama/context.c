@@ -113,7 +113,8 @@ void context_open(const struct context_request *request, struct graph *g, struct
 	if (!request->shares_weights)
 		add_weights(ret, ret_use->devices);
 	add_caches(ret, ret_use);
-	add_compute(ret, g, ret_use);
+	if (g)
+		add_compute(ret, g, ret_use);
 	if (ret->n_gpus > 1 && request->args->split_mode >= LLAMA_SPLIT_ROW)
 		split_across(ret, ret_use);
 }

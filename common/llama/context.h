@@ -165,7 +165,7 @@ bool context_rotates(const struct context *c, const struct ggml_type *type, unsi
 /* blocks.c: settles flash attention and the fused kernels, then sizes the compute buffers. */
 void context_run_graph(struct context *c, struct graph *g, struct graph_use use[N_DEVICES]);
 
-/* context.c: all of the above. `g` is working space. */
+/* context.c: all of the above. `g` is working space; without it there is no compute buffer. */
 void context_open(const struct context_request *request, struct graph *g, struct context *ret,
 		  struct context_use *ret_use);
 void context_done(struct context *c);
@@ -181,7 +181,9 @@ void context_fit(struct context_request *request, const uint64_t reserved[N_DEVI
 struct llama_memory projector_use(const struct llama_model *projector,
 				  const struct llama_args *args);
 
-/* estimate.c: llama_estimate() in the working space `g`; without `range`, gpu_least is the total.
+/* estimate.c: the server's main context, before --fit. */
+struct context_request main_request(const struct llama_server *server, const struct gpu_set *gpus);
+/* llama_estimate() in the working space `g`; without `range`, gpu_least is the total.
  */
 void estimate_in(struct graph *g, const struct llama_server *server,
 		 const struct llama_machine *machine, bool range, struct llama_estimate *ret);

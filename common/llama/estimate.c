@@ -226,6 +226,8 @@ static void load_main(struct start *s)
 	struct context_use use;
 
 	context_open(&s->request, s->g, &c, &use);
+	for (unsigned d = 0; d < e->n_devices; d++)
+		e->devices[d].stored = buffer_bytes(&use.devices[d]) - use.devices[d].compute;
 	use.devices[c.layer_devices[c.model->n_layers / 2]].model += s->server->adapter_bytes;
 	use.devices[HOST].pool = describe_caches(&c, e);
 	load_context(s, &c, &use);
@@ -357,6 +359,19 @@ static void run_start(struct start *s)
 	judge(s);
 }
 
+struct context_request main_request(const struct llama_server *server, const struct gpu_set *gpus)
+{
+	return (struct context_request){
+		.model = server->model,
+		.args = &server->args,
+		.own = &server->args.main,
+		.overridden = server->overridden,
+		.gpus = gpus,
+		.ctx = (unsigned)MAX(server->args.main.ctx, 0),
+		.slots = (unsigned)server->args.parallel,
+	};
+}
+
 void estimate_in(struct graph *g, const struct llama_server *server,
 		 const struct llama_machine *machine, bool range, struct llama_estimate *ret)
 {
@@ -366,16 +381,7 @@ void estimate_in(struct graph *g, const struct llama_server *server,
 		.machine = machine,
 		.g = g,
 		.e = ret,
-		.request =
-			{
-				.model = server->model,
-				.args = &server->args,
-				.own = &server->args.main,
-				.overridden = server->overridden,
-				.gpus = machine->gpus,
-				.ctx = (unsigned)MAX(server->args.main.ctx, 0),
-				.slots = (unsigned)server->args.parallel,
-			},
+		.request = main_request(server, machine->gpus),
 	};
 
 	*ret = (struct llama_estimate){.n_devices =

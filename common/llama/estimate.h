@@ -30,6 +30,7 @@ struct llama_memory {
 struct llama_device {
 	char name[96];
 	struct llama_memory use;
+	uint64_t stored;  /* of that, the main model's weights and caches */
 	uint64_t free;	  /* before the server starts; 0 with `unjudged` */
 	int64_t headroom; /* at a full context; negative if it does not fit */
 	bool unjudged;	  /* its size is unknown */

@@ -7,9 +7,8 @@
 #include <math.h>
 
 #include "base/number.h"
-#include "llama/context.h"
+#include "llama/knob.h"
 
-#define CTX_STEP 1024
 #define USEFUL_CTX 8192 /* below this, a chat overflows soon */
 #define MODEST_CTX 16384
 #define MOST_IN_SENTENCE 2
@@ -28,18 +27,12 @@ enum change {
 	HOST_EXPERTS = 1 << 10,
 };
 
-enum knob {
-	NO_KNOB,
-	CONTEXT,
-	EXPERTS,
-	LAYERS,
-};
-
 static const struct strategy {
 	unsigned changes;
 	enum knob knob;
 	bool last_resort; /* tried only while nothing good has been found */
 } strategies[] = {
+	{0, NO_KNOB}, /* all layers may fit where --fit wanted more room */
 	{FLASH, NO_KNOB},
 	{WINDOWED, NO_KNOB},
 	{ONE_SLOT, NO_KNOB},
@@ -48,6 +41,7 @@ static const struct strategy {
 	{SMALL_BATCH, NO_KNOB},
 	{HOST_PROJECTOR, NO_KNOB},
 	{0, CONTEXT},
+	{FLASH, CONTEXT},
 	{0, EXPERTS},
 	{CACHE_8 | ONE_SLOT, NO_KNOB},
 	{CACHE_8, CONTEXT},
@@ -174,81 +168,6 @@ static bool make_change(const struct solver *s, struct draft *d, enum change cha
 	return true;
 }
 
-/* How far an estimate is from being a fix, in bytes; from 0 up it is one. */
-static int64_t slack(const struct solver *s, const struct llama_estimate *e)
-{
-	const int64_t spare = e->headroom - (int64_t)s->machine->margin;
-
-	return e->verdict == LLAMA_FITS && !e->fit_cut_layers ? MAX(spare, 0) : MIN(spare, -1);
-}
-
-/* A knob's positions run from 0, which frees the most, to `asked`, where it stands. */
-struct range {
-	enum knob knob;
-	const char *flag;
-	unsigned asked;
-};
-
-static struct range range_of(const struct solver *s, enum knob knob)
-{
-	const struct llama_model *model = s->server->model;
-	const unsigned on_host = (unsigned)MIN(s->server->args.main.cpu_moe, (int)model->n_layers);
-
-	if (knob == CONTEXT)
-		return (struct range){knob, "-c", (s->before->ctx - 1) / CTX_STEP};
-	if (knob == EXPERTS)
-		return (struct range){knob, "--n-cpu-moe",
-				      model->experts ? model->n_layers - on_host : 0};
-	return (struct range){knob, "-ngl", s->before->fit_cut_layers ? 0 : s->before->gpu_layers};
-}
-
-static unsigned value_at(const struct solver *s, enum knob knob, unsigned position)
-{
-	if (knob == CONTEXT)
-		return (position + 1) * CTX_STEP;
-	return knob == EXPERTS ? s->server->model->n_layers - position : position;
-}
-
-static int64_t try_position(struct solver *s, const struct llama_server *base, enum knob knob,
-			    unsigned position, struct llama_estimate *ret)
-{
-	struct llama_server trial = *base;
-	struct llama_model_args *main = &trial.args.main;
-
-	*(knob == CONTEXT   ? &main->ctx
-	  : knob == EXPERTS ? &main->cpu_moe
-			    : &main->gpu_layers) = (int)value_at(s, knob, position);
-	estimate_in(&s->g, &trial, s->machine, false, ret);
-	return slack(s, ret);
-}
-
-/*
- * Finds the highest position that fits; false if none does. Memory is close to linear in each
- * knob, so interpolating takes about three estimates where halving would take eight.
- */
-static bool turn_knob(struct solver *s, const struct llama_server *base, const struct range *range,
-		      int64_t high_slack, struct draft *d, struct llama_estimate *ret)
-{
-	unsigned low = 0, high = range->asked;
-	int64_t low_slack = high ? try_position(s, base, range->knob, 0, ret) : -1;
-
-	if (low_slack < 0)
-		return false;
-	for (unsigned round = 0; high - low > 1; round++) {
-		const unsigned position = round < 4 ? interpolate(low, high, low_slack, high_slack)
-						    : low + (high - low) / 2;
-		struct llama_estimate e;
-		const int64_t spare = try_position(s, base, range->knob, position, &e);
-
-		if (spare >= 0)
-			*ret = e;
-		*(spare >= 0 ? &low : &high) = position;
-		*(spare >= 0 ? &low_slack : &high_slack) = spare;
-	}
-	set_number(d, range->flag, value_at(s, range->knob, low));
-	return true;
-}
-
 static void PRINTF(4, 5)
 	charge(struct llama_fix *fix, struct strbuf *text, double cost, const char *format, ...)
 {
@@ -305,32 +224,43 @@ static void add_fix(struct solver *s, struct draft *d, const struct llama_estima
 	price_fix(s, d->made, fix);
 }
 
+static unsigned stronger_than(enum change change)
+{
+	return change == HALF_BATCH ? SMALL_BATCH : change == CACHE_8 ? CACHE_4 : 0;
+}
+
+/* Makes a strategy's fixed changes. False if they do not apply, or a part of them is enough. */
+static bool make_changes(const struct solver *s, const struct strategy *strategy, struct draft *d)
+{
+	strv_extend(&d->argv, s->server->args.argv.items);
+	for (unsigned change = 1; change <= strategy->changes; change <<= 1)
+		if ((strategy->changes & change) && make_change(s, d, change))
+			d->made |= change;
+	return (d->made == strategy->changes || strategy->last_resort) && !(d->made & s->enough);
+}
+
 static void try_strategy(struct solver *s, const struct strategy *strategy)
 {
+	static const char *const knob_flags[] = {
+		[CONTEXT] = "-c", [EXPERTS] = "--n-cpu-moe", [LAYERS] = "-ngl"};
 	CLEANUP(draft_done) struct draft d = {0};
 	CLEANUP(llama_server_freep) struct llama_server *changed = NULL;
-	const struct range range = range_of(s, strategy->knob);
-	struct llama_estimate e = *s->before;
+	struct search search = {&s->g, s->server, s->machine, s->before};
+	struct llama_estimate e;
+	unsigned value;
 
-	strv_extend(&d.argv, s->server->args.argv.items);
-	for (unsigned change = 1; change <= strategy->changes; change <<= 1)
-		if ((strategy->changes & change) && make_change(s, &d, change))
-			d.made |= change;
-	if ((d.made != strategy->changes && !strategy->last_resort) || (d.made & s->enough))
+	if (!make_changes(s, strategy, &d))
 		return;
 	if (s->before->fit_cut_layers && strategy->knob != LAYERS)
 		set_number(&d, "-ngl",
 			   MAX(s->before->layers, 99u)); /* lest --fit move them again */
-	changed = llama_server_with(s->server, d.argv.items);
 	if (d.changes.len)
-		estimate_in(&s->g, changed, s->machine, false, &e);
-	if (slack(s, &e) >= 0) {
-		if (strategy->knob == NO_KNOB && !(d.made & (d.made - 1)))
-			s->enough |= d.made | (d.made == HALF_BATCH ? SMALL_BATCH : 0) |
-				     (d.made == CACHE_8 ? CACHE_4 : 0);
+		search.server = changed = llama_server_with(s->server, d.argv.items);
+	if (changed && (!strategy->knob || strategy->last_resort) && knob_unneeded(&search, &e)) {
+		s->enough |= d.made & (d.made - 1) ? 0 : d.made | stronger_than(d.made);
 		add_fix(s, &d, &e);
-	} else if (strategy->knob != NO_KNOB &&
-		   turn_knob(s, changed, &range, slack(s, &e), &d, &e)) {
+	} else if (strategy->knob && knob_turn(&search, strategy->knob, &value, &e)) {
+		set_number(&d, knob_flags[strategy->knob], value);
 		add_fix(s, &d, &e);
 	}
 }
@@ -349,11 +279,11 @@ void llama_fixes_find(const struct llama_server *server, const struct llama_mach
 
 	*ret = (struct llama_fixes){0};
 	if (estimate->verdict == LLAMA_REFUSED || estimate->verdict == LLAMA_OOM_HOST ||
-	    slack(&s, estimate) >= 0)
+	    is_fix(estimate))
 		return;
 	array_foreach(strategy, strategies) {
-		if (strategy->last_resort && ret->list.n &&
-		    ret->list.items[0].points <= GOOD_ENOUGH)
+		if (ret->list.n &&
+		    ret->list.items[0].points <= (strategy->last_resort ? GOOD_ENOUGH : 0))
 			break;
 		try_strategy(&s, strategy);
 		vec_sort(&ret->list, cheapest_first);

@@ -65,10 +65,14 @@ void graph_expand(struct graph *g, tensor t)
 		graph_append(g, t);
 }
 
-/* Carries each placed step's device on to the unplaced ones after it, or before it. */
-static void spread(struct graph *g, bool backwards, bool host_too)
+/*
+ * Carries each placed step's device on to the unplaced ones after it, or before it. Returns whether
+ * any are left.
+ */
+static bool spread(struct graph *g, bool backwards, bool host_too)
 {
 	unsigned device = NOWHERE;
+	bool left = false;
 
 	for (size_t i = 0; i < g->steps.n; i++) {
 		struct graph_tensor *step =
@@ -76,19 +80,20 @@ static void spread(struct graph *g, bool backwards, bool host_too)
 
 		if (step->device != NOWHERE)
 			device = step->device == HOST && !host_too ? NOWHERE : step->device;
-		else if (device == HOST || !(step->flags & TENSOR_HOST_ONLY))
+		else if (device == HOST || (device != NOWHERE && !(step->flags & TENSOR_HOST_ONLY)))
 			step->device = (uint8_t)device;
+		else
+			left = true;
 	}
+	return left;
 }
 
 /* Steps with weights or caches are placed already. The GPUs claim their neighbours first. */
 void graph_assign(struct graph *g)
 {
-	spread(g, false, false);
-	spread(g, true, false);
-	spread(g, false, true);
-	spread(g, true, true);
-	for (size_t i = 0; i < g->steps.n; i++)
-		if (graph_at(g, g->steps.items[i])->device == NOWHERE)
-			graph_at(g, g->steps.items[i])->device = HOST;
+	if (spread(g, false, false) && spread(g, true, false) && spread(g, false, true) &&
+	    spread(g, true, true))
+		vec_foreach(step, &g->steps)
+			if (graph_at(g, *step)->device == NOWHERE)
+				graph_at(g, *step)->device = HOST;
 }
