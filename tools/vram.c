@@ -175,6 +175,7 @@ static int run_fleet(const struct cli *cli, const struct options *options)
 	CLEANUP(fleet_view_done) struct fleet_view view = {0};
 	const struct fleet_query query = {.models = cli->args.items,
 					  .sweep = options->sweep,
+					  .logs = options->logs.items,
 					  .host_free = (uint64_t)options->host_memory};
 	struct error err = {0};
 

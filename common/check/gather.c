@@ -4,6 +4,8 @@
 
 #include "check/check.h"
 
+#define LONGEST_REPLY (5 * MINUTE)
+
 const char *const watch_names[WATCH_COUNT] = {
 	[WATCH_SWAP] = "llama-swap", [WATCH_WEBUI] = "Open WebUI",  [WATCH_CONFIG] = "config",
 	[WATCH_MEMORY] = "memory",   [WATCH_REGISTRY] = "registry", [WATCH_JOURNAL] = "journal",
@@ -52,22 +54,27 @@ static int start(pthread_t *thread, void *(*function)(void *), void *argument, s
 	return errno ? error_errno(err, "cannot start a thread") : 0;
 }
 
-static bool is_vague(enum cause cause)
+/* Whether a failed reply's cause is also that of an incident. Triage may know more than the log. */
+static bool accounts_for(const struct finding *reply, const struct finding *logged)
 {
-	return cause == CAUSE_START_FAILED || cause == CAUSE_UPSTREAM_CRASH;
+	const bool death =
+		logged->cause == CAUSE_START_FAILED || logged->cause == CAUSE_UPSTREAM_CRASH;
+
+	if (logged->model && !streq(reply->model, logged->model))
+		return false;
+	if (logged->cause == CAUSE_UNEXPLAINED && logged->count <= reply->count)
+		return logged->last >= reply->first && logged->first <= reply->last + LONGEST_REPLY;
+	return reply->cause == logged->cause ||
+	       (death && startswith(cause_name(reply->cause), "gpu-oom"));
 }
 
-/* One failure shows in the journal and in a chat. Triage may know more of it than the log. */
+/* One failure shows in the journal and in a chat. */
 static bool fold_into_reply(struct check *check, const struct finding *logged)
 {
 	vec_foreach(problem, &check->problems) {
 		struct finding *f = problem->finding;
-		const bool explained =
-			is_vague(logged->cause) && startswith(cause_name(f->cause), "gpu-oom");
 
-		if (problem->source != watch_names[WATCH_CHATS] ||
-		    (logged->model && !streq(f->model, logged->model)) ||
-		    (f->cause != logged->cause && !explained))
+		if (problem->source != watch_names[WATCH_CHATS] || !accounts_for(f, logged))
 			continue;
 		f->count = MAX(f->count, logged->count);
 		finding_seen(f, logged->first);

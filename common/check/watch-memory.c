@@ -123,6 +123,7 @@ static void note_files(const struct fleet_entry *entry, cJSON *files)
 static void survey(const struct scene *scene, struct fleet *fleet, struct watch *watch)
 {
 	CLEANUP(report_done) struct report found = {0};
+	const size_t before = watch->report.findings.n;
 	cJSON *notes = must_exist(cJSON_CreateObject());
 	cJSON *files = json_add_object(notes, "files"), *models = json_add_object(notes, "models");
 
@@ -142,14 +143,20 @@ static void survey(const struct scene *scene, struct fleet *fleet, struct watch 
 				     (member->company.n ? &member->crowded : e)->headroom);
 		note_files(&member->entry, files);
 	}
-	if (!found.findings.n && !found.unread.n) {
+	/* That saved prompts could outgrow the RAM holds on many a healthy machine. */
+	vec_foreach(f, &found.findings)
+		if ((*f)->cause != CAUSE_HOST_MEMORY_LOW)
+			report_take(&watch->report, finding_copy(*f));
+	vec_foreach(unread, &found.unread)
+		report_unread(&watch->report, unread->source, "%s", unread->reason);
+
+	if (watch->report.findings.n == before && !found.unread.n) {
 		AUTOFREE char *digest = fingerprint(fleet, files);
 
 		json_add_string(notes, "fingerprint", digest);
 		json_add_int(notes, "time", scene->now);
 	}
 	json_set(watch->memory, "survey", notes);
-	report_merge(&watch->report, &found);
 }
 
 static bool is_current(const struct scene *scene, const struct fleet *fleet, const cJSON *notes)

@@ -115,7 +115,7 @@ static void estimate_alone(struct worker *worker, struct fleet_member *member)
 	    model->argv.n && streq(previous->launch.argv.items[0], model->argv.items[0]))
 		machine.build = previous->server->args.build;
 	vec_foreach(server, &fleet->servers.list)
-		member->measured += streq(server->model, model->id) ? server->gpu : 0;
+		member->measured.gpu.total += streq(server->model, model->id) ? server->gpu : 0;
 	if (fleet_entry_open(config, model, &machine, worker->shelf, entry) < 0)
 		return;
 	worker->previous = entry;
@@ -145,7 +145,7 @@ static uint64_t share_of(const struct fleet *fleet, const struct fleet_member *m
 			return e->devices[i].use.total;
 
 	/* Of another server only a measurement is known. */
-	for (size_t i = 0; member->measured && card && i < card->n_holders; i++) {
+	for (size_t i = 0; member->measured.gpu.total && card && i < card->n_holders; i++) {
 		const struct fleet_server *server =
 			fleet_server_of(&fleet->servers, card->holders[i].pid);
 

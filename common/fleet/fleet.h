@@ -6,7 +6,7 @@
 
 #include "fleet/entry.h"
 #include "fleet/servers.h"
-#include "report/report.h"
+#include "llama/show.h"
 
 #define FLEET_MAX_THREADS 8
 
@@ -14,7 +14,7 @@ struct fleet_member {
 	struct fleet_entry entry;
 	bool opened; /* false if it is not wanted, and cannot be resident with one that is */
 	bool wanted;
-	uint64_t measured; /* what its running server holds on the cards, or 0 */
+	struct llama_measured measured; /* gpu.total is what its running server holds */
 
 	struct strv company; /* if this is not empty, the rest says how it fares beside them */
 	struct gpu_set crowded_gpus;
@@ -35,6 +35,12 @@ struct fleet {
 	size_t n_members;
 	struct llama_shelf shelves[FLEET_MAX_THREADS];
 };
+
+static inline bool fleet_is_measured(const struct fleet_member *member)
+{
+	return member->measured.gpu.total || member->measured.gpu.model ||
+	       member->measured.host.model;
+}
 
 #define fleet_foreach(member, fleet)                         \
 	for (struct fleet_member *member = (fleet)->members; \

@@ -35,8 +35,8 @@ static void add_member(const struct fleet_member *member, cJSON *list)
 	json_add_strings(item, "aliases", entry->model->aliases.items);
 	json_add_strings(item, "argv", entry->model->argv.items);
 	json_add_string(item, "proxy", entry->model->proxy);
-	if (member->measured)
-		llama_measured_json(item, &(struct llama_measured){.gpu.total = member->measured});
+	if (fleet_is_measured(member))
+		llama_measured_json(item, &member->measured);
 	if (!entry->server) {
 		json_add_string(item, "reason", entry->reason.message);
 		return;

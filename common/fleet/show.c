@@ -108,8 +108,8 @@ static void add_row(struct libscols_table *table, const struct fleet_member *mem
 	AUTOFREE char *beside = member->company.n ? headroom_text(&member->crowded) : NULL;
 
 	table_row(table, NULL, name, bar, FMT_MIB(e->gpu.total),
-		  member->measured ? FMT_MIB(member->measured) : NULL, alone, beside,
-		  FMT_MIB(e->host.total));
+		  member->measured.gpu.total ? FMT_MIB(member->measured.gpu.total) : NULL, alone,
+		  beside, FMT_MIB(e->host.total));
 }
 
 static void show_bars(const struct fleet *fleet)
@@ -167,12 +167,13 @@ static void show_fixes(const struct fleet *fleet, const struct fleet_entry *entr
 static void show_detail(const struct fleet_view *view, const struct fleet_member *member)
 {
 	const struct fleet_entry *entry = &member->entry;
-	const struct llama_measured measured = {.gpu.total = member->measured};
+
 	AUTOFREE char *command = shell_join(entry->model->argv.items);
 
 	out_heading("%s", entry->model->id);
 	out_wrap("  ", "%s", command);
-	llama_show_estimate(entry->server, &entry->estimate, member->measured ? &measured : NULL);
+	llama_show_estimate(entry->server, &entry->estimate,
+			    fleet_is_measured(member) ? &member->measured : NULL);
 	if (member->company.n) {
 		AUTOFREE char *company = strv_join(&member->company, ", ");
 		AUTOFREE char *sum = llama_sum(&member->crowded);

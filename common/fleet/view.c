@@ -1,6 +1,7 @@
 #include "fleet/view.h"
 
 #include "base/settings.h"
+#include "logs/measured.h"
 
 /* Whether the config is of another machine, by all signs: its model files are all absent. */
 static bool is_from_elsewhere(const struct fleet *fleet)
@@ -30,9 +31,56 @@ static void report_models(struct fleet_view *view)
 	finding_fix(f, "Run this where llama-swap runs, or mount its models at the same paths.");
 }
 
+static int measure_from_files(char *const *files, struct fleet *fleet, struct error *err)
+{
+	CLEANUP(logs_result_done) struct logs_result result = {0};
+	const int r = logs_scan(&(struct logs_query){.files = files, .keep = true}, &result, err);
+
+	fleet_foreach(member, fleet)
+		if (r == 0 && member->entry.server)
+			logs_measured(&result, member->entry.model->id, member->entry.server,
+				      &member->measured);
+	return r;
+}
+
+/* From what llama-swap remembers of the model's output, if it is loaded now. */
+static void measure_from_swap(const struct swap *swap, struct fleet_member *member)
+{
+	struct logs_history history = {member->entry.model->id};
+	const struct logs_query query = {.histories = &history, .n_histories = 1, .keep = true};
+	CLEANUP(logs_result_done) struct logs_result result = {0};
+	AUTOFREE char *text = NULL;
+
+	if (swap_log_history(&swap->api, history.model, &text, &history.len, NULL) < 0)
+		return;
+	history.data = text;
+	if (logs_scan(&query, &result, NULL) == 0)
+		logs_measured(&result, history.model, member->entry.server, &member->measured);
+}
+
+static bool is_loaded(const struct fleet *fleet, const struct fleet_member *member)
+{
+	vec_foreach(server, &fleet->servers.list)
+		if (streq(server->model, member->entry.model->id))
+			return true;
+	return false;
+}
+
+/* Asking llama-swap takes a moment for each model, so only named ones are asked about. */
+static int measure(const struct fleet_query *query, struct fleet_view *view, struct error *err)
+{
+	if (query->logs)
+		return measure_from_files(query->logs, &view->fleet, err);
+	fleet_foreach(member, &view->fleet)
+		if (query->models && member->wanted && member->entry.server && view->swap.api.url &&
+		    is_loaded(&view->fleet, member))
+			measure_from_swap(&view->swap, member);
+	return 0;
+}
+
 static int survey(const struct fleet_query *query, struct fleet_view *view, struct error *err)
 {
-	const int r = fleet_survey(&view->fleet, query->models, err);
+	const int r = fleet_survey(&view->fleet, query->models, err) ?: measure(query, view, err);
 
 	if (r < 0)
 		return r;

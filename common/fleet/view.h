@@ -7,6 +7,7 @@
 struct fleet_query {
 	char *const *models; /* NULL-terminated; NULL is all */
 	const char *sweep;   /* as llama_sweep() takes it, for the first of those models; or NULL */
+	char *const *logs;   /* NULL-terminated files with the sizes that servers logged, or NULL */
 	uint64_t host_free;  /* in place of this host's, unless 0 */
 };
 

@@ -36,7 +36,8 @@ All are read at once. One that cannot be read is listed, and the rest go on.
 *memory*
 	No GPU has gone, and each has the margin free. Each model's files are whole,
 	and it fits: beside the other programs on the card, and beside the largest
-	models that its group or the matrix may leave loaded. Host RAM counts too.
+	models that its group or the matrix may leave loaded. Host RAM counts too,
+	but for saved prompts and mapped weights.
 
 *registry*
 	Open WebUI's models agree with llama-swap's. See *llamavet-sync*(1).

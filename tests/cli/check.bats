@@ -197,7 +197,7 @@ small config-key-ignored"
 }
 
 @test "a failed reply and its incident are one finding, without the chat's text" {
-	local case=$FIXTURES/stack/kill-midstream
+	local case=$FIXTURES/stack/kill-before-token
 	sqlite3 webui.db <"$case/webui.sql"
 	check() {
 		llamavet-check --cron --json --since @1 --db webui.db --log "$case/journal.export"

@@ -23,7 +23,9 @@ def named(swap):
 
 @pytest.fixture
 def promtool():
-    program = shutil.which("promtool") or shutil.which("promtool", path=STACK_DIR / "prometheus/bin")
+    program = shutil.which("promtool") or shutil.which(
+        "promtool", path=STACK_DIR / "prometheus/bin"
+    )
     if not program:
         pytest.skip("promtool is not installed")
     return lambda *args, **options: subprocess.run([program, *args], check=True, **options)
@@ -58,7 +60,7 @@ def test_a_crash_is_told_once_and_an_outage_twice(llamavet, webui, start_swap, s
     assert "RECOVERED: service-down (llama-swap)" in llamavet("check", "--cron", *sources).stdout
 
     webui.add_model("preset", base="retired")
-    assert "dangling-model" in llamavet("check", "--cron", *sources).stdout
+    assert "registry-drift" in llamavet("check", "--cron", *sources).stdout
 
 
 def test_a_failed_start_is_explained_by_the_models_own_output(llamavet, start_swap, model):

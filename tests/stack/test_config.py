@@ -6,7 +6,7 @@ import subprocess
 import sys
 
 import pytest
-from servers import PATIENCE, HttpError, free_port
+from servers import PATIENCE, HttpError, free_port, llama_command
 
 RECORDER = "import json, sys; json.dump(sys.argv, open(sys.argv[1] + '.json', 'w'))"
 CONFIG = r"""
@@ -46,7 +46,9 @@ REJECTED = [
 ]
 
 
-def test_command_lines_are_those_that_llama_swap_starts(llamavet, start_swap, tmp_path, monkeypatch):
+def test_command_lines_are_those_that_llama_swap_starts(
+    llamavet, start_swap, tmp_path, monkeypatch
+):
     (tmp_path / "record.py").write_text(RECORDER)
     monkeypatch.setenv("RECORDER", str(tmp_path / "record.py"))
     monkeypatch.setenv("SPACED", "two words")
@@ -72,3 +74,12 @@ def test_what_llama_swap_rejects_is_a_config_error(llamavet, start_swap, tmp_pat
     assert subprocess.run(argv, timeout=PATIENCE, check=False).returncode == 1
     result = llamavet("vram", "--json", "--config", config)
     assert [finding["cause"] for finding in result.json["findings"]] == ["config-error"]
+
+
+def test_a_loaded_models_logged_sizes_stand_beside_the_predicted(llamavet, start_swap, slow_model):
+    swap = start_swap({"org/slow:q": llama_command(slow_model, "-lv", 4)})
+    swap.load("org/slow:q")
+    options = ["--swap-url", swap.url, "--discovery=on", "--gpu=none"]
+    (model,) = llamavet("vram", "--json", *options, "org/slow:q").json["models"]
+    measured, predicted = model["measured"]["host"], model["estimate"]["host"]
+    assert measured["kv_mib"] == pytest.approx(predicted["kv_mib"], abs=1)
