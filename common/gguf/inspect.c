@@ -117,13 +117,13 @@ static void check_sizes(const struct gguf *model, struct gguf_defect *defect)
 			FMT_INT(first->whole_size));
 }
 
-void gguf_inspect(const char *path, struct gguf_inspection *ret)
+static void inspect(const char *path, bool with_shards, struct gguf_inspection *ret)
 {
 	int r;
 
 	*ret = (struct gguf_inspection){.model = xcalloc(1, sizeof(*ret->model))};
 	r = add_file(ret->model, path, &ret->defect);
-	if (r == 0 && gguf_uint(ret->model, "split.count", 1) > 1) {
+	if (r == 0 && with_shards && gguf_uint(ret->model, "split.count", 1) > 1) {
 		ret->later_shard = gguf_uint(ret->model, "split.no", 0) > 0;
 		r = add_other_shards(&ret->model, path, &ret->defect);
 	}
@@ -131,6 +131,16 @@ void gguf_inspect(const char *path, struct gguf_inspection *ret)
 		check_sizes(ret->model, &ret->defect);
 	if (ret->model->shards.n == 0)
 		gguf_free(TAKE(ret->model));
+}
+
+void gguf_inspect(const char *path, struct gguf_inspection *ret)
+{
+	inspect(path, true, ret);
+}
+
+void gguf_inspect_file(const char *path, struct gguf_inspection *ret)
+{
+	inspect(path, false, ret);
 }
 
 void gguf_inspection_done(struct gguf_inspection *inspection)

@@ -13,6 +13,8 @@ struct gguf_inspection {
 
 /* Reads the headers of the model that `path` is, or is any shard of, and checks every size. */
 void gguf_inspect(const char *path, struct gguf_inspection *ret);
+/* The same for that one file, whether or not it is a shard. */
+void gguf_inspect_file(const char *path, struct gguf_inspection *ret);
 void gguf_inspection_done(struct gguf_inspection *inspection);
 
 /* A defect as a corrupt-gguf or model-file-unreadable finding about `model`, or NULL for none. */
