@@ -218,10 +218,10 @@ char *hop_curl(const struct hop *hop)
 	AUTOJSON cJSON *json = NULL;
 	struct strbuf b = {0};
 
-	/* Printed anew, the body is one line without control characters. */
 	json_parse(hop->body, strlen(hop->body), &json, NULL);
 
-	AUTOFREE char *body = json_format(json, false);
+	/* Printed anew, the body is one line without control characters. */
+	AUTOFREE char *body = json ? json_format(json, false) : xstrdup(hop->body);
 
 	strbuf_puts(&b, "curl -sSN ");
 	shell_quote(&b, hop->url);

@@ -65,6 +65,8 @@ static int run_leg(struct replay *r, const struct hop *hop, const char *label, c
 		const size_t before = leg->runs.n;
 		const int result = leg_round(leg, &call, (size_t)r->options->parallel, err);
 
+		if (!leg->runs.n)
+			leg_done(&r->legs.items[--r->legs.n]);
 		if (result < 0)
 			return result;
 		for (size_t run = before; run < leg->runs.n; run++)
@@ -86,7 +88,7 @@ static bool is_ready(const struct replay *r, const char *model)
 
 /*
  * Has llama-swap start the model. Returns 1 if it runs. If the server fails to start, that becomes
- * its leg and the result is 0. An error is llama-swap's own: down, closed to us, or without the
+ * its leg and the result is 0. -ENXIO is llama-swap's own doing: down, closed to us, or without the
  * model.
  */
 static int load(struct replay *r, const char *model, const char *label, struct error *err)
@@ -230,13 +232,6 @@ static int send_all(struct replay *r, struct error *err)
 	const struct replay_options *o = r->options;
 	const int result = fill(r, err);
 
-	/* llama-swap refuses to load the model; the request as it stands will show why. */
-	if (result == -ENXIO) {
-		r->fill = (struct fill){0};
-		return send_to(r, HOP_SWAP, &r->request, NULL, NULL) < 0 || !replay_first_failure(r)
-			       ? result
-			       : 0;
-	}
 	if (result <= 0)
 		return result;
 	if (o->hops)
@@ -244,6 +239,12 @@ static int send_all(struct replay *r, struct error *err)
 	if (o->compare)
 		return compare(r, err);
 	return o->shrink ? search(r, err) : send_to(r, r->via, &r->request, NULL, err);
+}
+
+/* After llama-swap has refused to load the model, the request as it stands shows why. */
+static bool fails_at_swap(struct replay *r)
+{
+	return send_to(r, HOP_SWAP, &r->request, NULL, NULL) == 0 && replay_first_failure(r);
 }
 
 int replay_run(struct replay *r, struct error *err)
@@ -254,8 +255,10 @@ int replay_run(struct replay *r, struct error *err)
 	if (url_is_loopback(url) || r->site.swap.service.pid)
 		watch_start(&r->watch);
 
-	const int result = send_all(r, err);
+	int result = send_all(r, err);
 
+	if (result == -ENXIO && !r->legs.n && fails_at_swap(r))
+		result = 0;
 	watch_stop(&r->watch);
 	if (result < 0)
 		return result;

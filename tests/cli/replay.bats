@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # llamavet-replay against mock servers. tests/stack/test_replay.py has the real ones.
+# shellcheck disable=SC2030,SC2031 # each test has its own environment, as is meant
 
 load common
 load mock
@@ -64,6 +65,8 @@ running() {
 @test "a server that is down is critical, and one that never answers hits a limit" {
 	run -2 llamavet-replay --json --swap-url "$(closed_url)" req.json
 	json '[.hops[0].outcome, .findings[0].cause]' '["refused","no-connection"]'
+	run -2 llamavet-replay --json --swap-url "$(closed_url)" --via server -m a --fill 90%
+	json '.hops[0].outcome' refused
 	swap "POST * hang"
 	run -2 llamavet-replay --json --timeout 0.3 req.json
 	json '.hops[0].outcome' timeout
@@ -255,6 +258,8 @@ running() {
 	swap "POST * $GOOD"
 	run -0 llamavet-replay --json --hops req.json
 	json '[[.hops[].hop], [.unread[].source]]' '[["swap"],["llama-server","Open WebUI"]]'
+	LLAMAVET_WEBUI_TOKEN=$'two\nlines' run -0 llamavet-replay --hops --webui-url "$LLAMAVET_SWAP_URL" req.json
+	has "line break"
 }
 
 @test "free VRAM is sampled while the answer streams" {

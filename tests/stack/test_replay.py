@@ -43,6 +43,11 @@ def start_nginx(running, folders):
 
 
 @pytest.fixture
+def webui(each_sqlite_webui):
+    return each_sqlite_webui
+
+
+@pytest.fixture
 def hops(llamavet, webui):
     """hops(swap, *args) runs --hops, and gives (outcomes, first failing hop, first cause)."""
 
@@ -153,11 +158,17 @@ def test_fault_at_nginx(hops, webui, start_swap, start_nginx, slow_model):
     assert hops(swap, *front, *silent) == (outcomes, "front", "reverse-proxy-timeout")
 
 
-def test_nginx_drops_a_silent_stream(llamavet, tmp_path, start_llama_server, start_nginx, slow_model):
+def test_nginx_drops_a_silent_stream(
+    llamavet, tmp_path, start_llama_server, start_nginx, slow_model
+):
     server = start_llama_server(slow_model)
     nginx = start_nginx(server.url)
     report = act_in_mid_stream(
-        llamavet, tmp_path, lambda: server.process.send_signal(signal.SIGSTOP), "--swap-url", nginx.url
+        llamavet,
+        tmp_path,
+        lambda: server.process.send_signal(signal.SIGSTOP),
+        "--swap-url",
+        nginx.url,
     )
     assert (report["hops"][0]["outcome"], report["hops"][0]["ending"]) == ("cut", "broken")
     assert report["findings"][0]["cause"] == "reverse-proxy-timeout"
