@@ -2,33 +2,25 @@
 #include "webui/decode.h"
 #include "webui/judge.h"
 
-static int compare_ids(const void *key, const void *item)
-{
-	return strcmp((*(struct message *const *)key)->id, (*(struct message *const *)item)->id);
-}
-
 static void compare_with_live(struct chat *chat)
 {
 	const size_t n = chat->live->messages.n;
-	AUTOFREE struct message **index = xcalloc(n + 1, sizeof(*index));
+	AUTOFREE struct message **index = chat_index(chat->live);
 	size_t kept = 0;
 
-	for (size_t i = 0; i < n; i++)
-		index[i] = &chat->live->messages.items[i];
-	qsort(index, n, sizeof(*index), compare_ids);
 	vec_foreach(m, &chat->messages) {
-		struct message **found = bsearch(&m, index, n, sizeof(*index), compare_ids);
+		const struct message *live = chat_index_find(chat->live, index, m->id);
 
-		if (!found) {
+		if (!live) {
 			chat->since_shared.removed++;
 			continue;
 		}
 		kept++;
-		if ((*found)->state != m->state || !streq((*found)->text, m->text))
+		if (live->state != m->state || !streq(live->text, m->text))
 			chat->since_shared.changed++;
 		/* It was shared while it was being written, and went on to end well. */
 		if (m->state == STATE_UNFINISHED && m->fate == FATE_FAILED &&
-		    (*found)->fate != FATE_FAILED)
+		    live->fate != FATE_FAILED)
 			m->fate = FATE_RUNNING;
 	}
 	chat->since_shared.added = n - MIN(n, kept);

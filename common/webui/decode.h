@@ -24,6 +24,10 @@ void message_decode(struct message *m, const char *id, const cJSON *json);
 void message_set_state(struct message *m, enum state state);
 void message_done(struct message *m);
 
+/* A new array of the chat's messages by id, and the look-up in it. A NULL id finds nothing. */
+struct message **chat_index(const struct chat *chat);
+struct message *chat_index_find(const struct chat *chat, struct message **index, char *id);
+
 /* Puts the messages of the history in order, as trees whatever their parents claim. */
 void chat_arrange(struct chat *chat);
 

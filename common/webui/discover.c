@@ -99,7 +99,7 @@ static char *default_database(pid_t pid, const struct strv *argv)
 	AUTOFREE char *root = xasprintf("/proc/%d/root", pid);
 
 	vec_foreach(word, argv)
-		if (**word == '/' && streq(path_name(*word), "open-webui")) {
+		if (startswith(*word, "/") && streq(path_name(*word), "open-webui")) {
 			AUTOFREE char *bin = path_dir(*word);
 			AUTOFREE char *prefix = path_dir(bin);
 			AUTOFREE char *inside = xasprintf("%s%s", root, prefix);

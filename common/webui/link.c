@@ -18,9 +18,8 @@ static bool has_scheme(const char *s)
 /* The first URL in the text, or else its first word; without a query or closing punctuation. */
 static char *pick_word(const char *text)
 {
-	const char *start = startswith(text, BOM) ?: text;
+	const char *start = text + strspn(text, BOM WRAPPING);
 
-	start += strspn(start, WRAPPING);
 	for (const char *s = start; *s; s++)
 		if (has_scheme(s)) {
 			start = s;

@@ -30,7 +30,7 @@ enum fate {
 enum end_kind {
 	END_UNKNOWN,
 	END_BOUND, /* the reply ended no later */
-	END_NEAR,  /* its last write, in whole seconds, with nothing after it that would move that */
+	END_NEAR, /* its last write, in whole seconds, with nothing after it that would move that */
 	END_EXACT,
 };
 
@@ -71,9 +71,3 @@ struct reading {
 };
 
 struct reading message_reading(const struct message *m);
-
-/*
- * Adds a failed reply to the report's finding for its cause and model. The evidence has the stored
- * error but no chat text.
- */
-void message_report(const struct message *m, const char *chat_id, struct report *report);

@@ -101,7 +101,8 @@ static struct finding *finding_for(struct report *report, const struct message *
 	return f;
 }
 
-void message_report(const struct message *m, const char *chat_id, struct report *report)
+/* Adds a failed reply to the finding for its cause and model. */
+static void message_report(const struct message *m, const char *chat_id, struct report *report)
 {
 	if (m->fate != FATE_FAILED)
 		return;

@@ -150,27 +150,29 @@ static int messages_from_rows(struct db *db, const char *chat_id, cJSON *message
 	return r;
 }
 
-/* Looks for the key from the hint onwards and then from the start: rows come in much that order. */
-static cJSON *find_member(const cJSON *object, cJSON *hint, const char *key)
+static int compare_keys(const void *a, const void *b)
 {
-	for (cJSON *member = hint; member; member = member->next)
-		if (streq(member->string, key))
-			return member;
-	return json_get(object, key);
+	return strcmp((*(cJSON *const *)a)->string, (*(cJSON *const *)b)->string);
 }
 
+/* messages is an object with at least one member. */
 static int add_write_times(struct db *db, const char *chat_id, cJSON *messages, struct error *err)
 {
+	AUTOFREE cJSON **index = xcalloc((size_t)cJSON_GetArraySize(messages), sizeof(*index));
 	AUTOQUERY struct query *q = NULL;
-	cJSON *message = NULL;
 	int r = db_query(db, sql_webui_message_times, PARAMS(chat_id), &q, err);
+	size_t n = 0;
 
+	json_foreach(message, messages)
+		index[n++] = message;
+	qsort(index, n, sizeof(*index), compare_keys);
 	while (r >= 0 && (r = query_step(q, err)) > 0) {
-		message =
-			find_member(messages, message, bare_message_id(query_text(q, 0), chat_id));
-		if (cJSON_IsObject(message))
-			json_set(message, "updated_at",
-				 cJSON_CreateNumber((double)query_int(q, 1)));
+		const cJSON *key =
+			&(cJSON){.string = (char *)bare_message_id(query_text(q, 0), chat_id)};
+		cJSON **found = bsearch(&key, index, n, sizeof(*index), compare_keys);
+
+		if (found && cJSON_IsObject(*found))
+			json_set(*found, "updated_at", cJSON_CreateNumber((double)query_int(q, 1)));
 	}
 	return r;
 }

@@ -46,7 +46,7 @@ void add_without_details(struct strbuf *b, const char *content, struct strbuf *r
 		strbuf_add(b, content, (size_t)(block - content));
 		if (reasoning && startswith(block, DETAILS_OPEN "reasoning\""))
 			add_quoted(reasoning, block, end);
-		content = startswith(end, DETAILS_CLOSE) ?: end;
+		content = *end ? end + strlen(DETAILS_CLOSE) : end;
 	}
 	strbuf_puts(b, content);
 }

@@ -14,18 +14,23 @@ static int compare_starts(const void *a, const void *b)
 	return (x->start > y->start) - (x->start < y->start) ?: (x > y) - (x < y);
 }
 
-static void find_parents(struct chat *chat, struct message **index)
+struct message **chat_index(const struct chat *chat)
 {
-	const size_t n = chat->messages.n;
+	struct message **index = xcalloc(chat->messages.n + 1, sizeof(*index));
 
-	qsort(index, n, sizeof(*index), compare_ids);
-	vec_foreach(m, &chat->messages) {
-		const struct message *key = &(struct message){.id = m->parent_id};
-		struct message **found =
-			m->parent_id ? bsearch(&key, index, n, sizeof(*index), compare_ids) : NULL;
+	for (size_t i = 0; i < chat->messages.n; i++)
+		index[i] = &chat->messages.items[i];
+	qsort(index, chat->messages.n, sizeof(*index), compare_ids);
+	return index;
+}
 
-		m->parent = found ? *found : NULL;
-	}
+struct message *chat_index_find(const struct chat *chat, struct message **index, char *id)
+{
+	const struct message *key = &(struct message){.id = id};
+	struct message **found =
+		id ? bsearch(&key, index, chat->messages.n, sizeof(*index), compare_ids) : NULL;
+
+	return found ? *found : NULL;
 }
 
 /* Climbs from each message in turn. A climb that meets its own trail has found a cycle. */
@@ -100,11 +105,10 @@ void chat_arrange(struct chat *chat)
 	if (!n)
 		return;
 
-	AUTOFREE struct message **index = xcalloc(n, sizeof(*index));
+	AUTOFREE struct message **index = chat_index(chat);
 
-	for (size_t i = 0; i < n; i++)
-		index[i] = &chat->messages.items[i];
-	find_parents(chat, index);
+	vec_foreach(m, &chat->messages)
+		m->parent = chat_index_find(chat, index, m->parent_id);
 	qsort(index, n, sizeof(*index), compare_starts);
 	break_cycles(chat, index);
 	reorder(chat, link_children(index, n));

@@ -22,4 +22,5 @@ def run(bench):
 
     bench.ratio("chat: one shared chat", one, PEER, [*peer, webui_data.SHARE_ID], at_least=4)
     bench.ratio("chat --failed: 1 GB database", failed, PEER, peer, at_least=2)
-    bench.heap("chat --failed: heap", failed, under_mb=30)
+    # The failures are sorted before they are printed, so the heap grows with their number.
+    bench.heap("chat --failed: heap", failed, under_mb=30 * bench.scale)

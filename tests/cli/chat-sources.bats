@@ -130,7 +130,7 @@ refused() {
 	where=${where#http://}
 	DATABASE_URL=postgresql+psycopg2://u:hunter22@$where/db refused "refused" --failed
 	for password in 'hunter22%zz' hunter22/x; do
-		DATABASE_URL=postgres://u:$password@/db?host=$BATS_TEST_TMPDIR \
+		DATABASE_URL="postgres://u:$password@/db?host=$BATS_TEST_TMPDIR" \
 			refused "percent-encode" --failed
 		lacks hunter22
 	done

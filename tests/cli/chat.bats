@@ -30,7 +30,7 @@ set_message() {
 			'$1 == script { print ($3 == "-" ? $2 : $3), $4, $5 }' \
 			"$FIXTURES/chats/expected.tsv" | sort)
 		actual=$(cut -d' ' -f1 <<<"$expected" | uniq |
-			xargs -n1 sh -c 'llamavet-chat --json --db "$0" "$1" || true' "$db" |
+			xargs -n1 llamavet-chat --json --db "$db" |
 			jq -r '(if .chat.snapshot then .chat.share_id else .chat.id end) as $id |
 				.messages[] | select(.role == "assistant") | "\($id) \(.id) \(.state)"' |
 			sort)

@@ -2,10 +2,11 @@
 
 import base64
 import json
+import subprocess
 import urllib.request
 
 import pytest
-from servers import wait_until
+from servers import postgres_programs, wait_until
 
 # A PNG of one pixel.
 PIXEL = base64.b64decode(
@@ -69,6 +70,32 @@ def test_states_snapshots_and_failures(chat, each_webui, start_llama_server, mod
         (first.chat_id, overflow.id)
     ]
     assert failed.json["replies"] == 2
+
+
+def test_postgres_with_many_rows_a_nul_and_a_schema(
+    postgres_webui, start_llama_server, model, llamavet
+):
+    webui = postgres_webui
+    webui.connect(start_llama_server(model, "-c", "512").url)
+    webui.add_model("tiny", meta=NO_BUILTIN_TOOLS)
+    turn = webui.admin.chat("tiny", "llama " * 2000, after=webui.admin.chat("tiny"))
+    copy = f"""
+        CREATE SCHEMA "Moved"; SET search_path = "Moved";
+        CREATE TABLE shared_chat AS TABLE public.shared_chat;
+        CREATE TABLE chat AS TABLE public.chat;
+        CREATE TABLE chat_message AS TABLE public.chat_message;
+        UPDATE chat SET chat = replace(chat::text, 'request (', '\\u0000request (')::json;
+        INSERT INTO chat_message (id, chat_id, role, model_id, done, content, created_at)
+        SELECT n, '{turn.chat_id}', 'assistant', 'other', true, '"Yes."', 1
+        FROM generate_series(1, 2200) n
+    """
+    subprocess.run([postgres_programs() / "psql", webui.db, "-qc", copy], check=True)
+    env = {"DATABASE_URL": webui.db, "DATABASE_SCHEMA": "Moved"}
+
+    for period, replies in ([], 2202), (["--since", "1h"], 2):
+        failed = llamavet("chat", "--json", "--failed", *period, env=env).json
+        assert (failed["replies"], [m["id"] for m in failed["messages"]]) == (replies, [turn.id])
+        assert [f["cause"] for f in failed["findings"]] == ["context-overflow", "chat-damaged"]
 
 
 def test_stop_is_no_failure(chat, each_webui, start_llama_server, slow_model):

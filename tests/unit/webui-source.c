@@ -136,7 +136,7 @@ static void check_quick_searches(const char *path)
 
 	assert_int_equal(failures_find(w, &(struct failure_query){REACH_LATEST}, &latest, NULL), 0);
 	assert_int_equal(latest.list.n, 1);
-	assert_string_equal(latest.list.items[0].reply.id, vec_last(&all.list)->reply.id);
+	assert_string_equal(latest.list.items[0].reply.id, all.list.items[all.list.n - 1].reply.id);
 	assert_int_equal(failures_find(w, &since, &recent, NULL), 0);
 	assert_int_equal(recent.list.n, all.list.n - 2);
 	assert_string_equal(recent.list.items[0].chat_id, third->chat_id);
