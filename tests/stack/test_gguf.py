@@ -20,9 +20,10 @@ def test_sizes_agree_with_llama_quantize(llamavet, slow_model, tmp_path, quant):
     assert (file["valid"], file["quant"], file["notes"]) == (True, quant, [])
     assert file["shards"][0]["whole_size"] == path.stat().st_size
 
-    os.truncate(path, path.stat().st_size - 1)
-    assert llamavet("gguf", "--json", path).json["files"][0]["missing_bytes"] == 1
-    assert "not within the file bounds" in llama("server", "-m", path, "--port", "0").stderr
+    os.truncate(path, path.stat().st_size - 32)
+    assert llamavet("gguf", "--json", path).json["files"][0]["missing_bytes"] == 32
+    refusal = llama("server", "-m", path, "--host", "127.0.0.1", "--port", "0").stderr
+    assert "not within the file bounds" in refusal
 
 
 @pytest.mark.parametrize("layout", [[], ["--no-tensor-first-split"]])

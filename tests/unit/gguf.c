@@ -3,6 +3,8 @@
 
 #include <endian.h>
 
+#include "base/file.h"
+#include "gguf/inspect.h"
 #include "gguf/source.h"
 #include "gguf/split.h"
 
@@ -364,6 +366,30 @@ TEST(hostile_tensors_are_refused)
 	assert_malformed(&image, "tensor t appears twice");
 }
 
+static enum cause check(const char *path)
+{
+	CLEANUP(finding_freep) struct finding *f = gguf_check(path, "model");
+
+	return f ? f->cause : CAUSE_NONE;
+}
+
+TEST(a_check_finds_only_what_stops_the_server)
+{
+	IMAGE image = {0};
+	CLEANUP(fclosep) FILE *file = tmpfile();
+	AUTOFREE char *path = xasprintf("/proc/self/fd/%d", fileno(file));
+
+	put_start(&image, 1, 0);
+	put_tensor(&image, "t", 3, 1, F32, 0);
+	put_data(&image, 13);
+	assert_int_equal(write_all(fileno(file), image.bytes.data, image.bytes.len), 0);
+	assert_int_equal(check(path), CAUSE_NONE);
+	assert_int_equal(ftruncate(fileno(file), (off_t)image.bytes.len - 2), 0);
+	assert_int_equal(check(path), CAUSE_CORRUPT_GGUF);
+	assert_int_equal(check("tests"), CAUSE_CORRUPT_GGUF);
+	assert_int_equal(check("tests/absent.gguf"), CAUSE_MODEL_FILE_UNREADABLE);
+}
+
 TEST(types_have_their_sizes)
 {
 	assert_int_equal(ggml_row_bytes(ggml_type_by_name("Q4_k"), 512), 288);
@@ -393,5 +419,7 @@ RUN_TESTS(cmocka_unit_test(looks_up_metadata_and_tensors),
 	  cmocka_unit_test(unknown_types_are_sized_from_offsets),
 	  cmocka_unit_test(a_number_that_a_fork_reuses_is_an_unknown_type),
 	  cmocka_unit_test(hostile_metadata_is_refused),
-	  cmocka_unit_test(hostile_tensors_are_refused), cmocka_unit_test(types_have_their_sizes),
+	  cmocka_unit_test(hostile_tensors_are_refused),
+	  cmocka_unit_test(a_check_finds_only_what_stops_the_server),
+	  cmocka_unit_test(types_have_their_sizes),
 	  cmocka_unit_test(shards_are_named_as_llama_cpp_does))
