@@ -39,28 +39,30 @@ static void show_onsets(const struct rates *rates)
 				 FMT_RATE(rate->after), FMT_RATE(rate->before));
 }
 
-/* "coder 12/30, tiny 1/80" */
-static char *describe_day(const struct rates *rates, usec_t day)
+/* The model with the most failures that day, as "coder, 12 of 30"; NULL if none failed. */
+static char *worst_of_day(const struct rates *rates, usec_t day)
 {
-	struct strbuf b = {0};
+	struct tally worst = {0};
+	const char *model = NULL;
 
 	vec_foreach(rate, &rates->models) {
 		const struct day_rate *its = days_find(&rate->days, day);
 
-		if (!its || !its->tally.failed)
-			continue;
-		strbuf_separate(&b, ", ");
-		strbuf_printf(&b, "%s %jd/%jd", rate->model ?: NO_MODEL,
-			      (intmax_t)its->tally.failed, (intmax_t)its->tally.replies);
+		if (its && its->tally.failed > worst.failed) {
+			worst = its->tally;
+			model = rate->model ?: NO_MODEL;
+		}
 	}
-	return strbuf_take(&b);
+	if (!model)
+		return NULL;
+	return xasprintf("%s, %s of %s", model, FMT_INT(worst.failed), FMT_INT(worst.replies));
 }
 
 static void show_days(const struct rates *rates, size_t limit)
 {
 	const size_t first = first_shown(rates->days.n, limit);
 	AUTOTABLE struct libscols_table *table =
-		table_new("DAY", ">REPLIES", ">FAILED", ">RATE", "~MODELS", NULL);
+		table_new("DAY", ">REPLIES", ">FAILED", ">RATE", "~MOST FAILURES", NULL);
 
 	if (first)
 		out_heading("By day, the latest %zu of %s", limit, FMT_INT(rates->days.n));
@@ -68,10 +70,10 @@ static void show_days(const struct rates *rates, size_t limit)
 		out_heading("By day");
 	for (size_t i = first; i < rates->days.n; i++) {
 		const struct day_rate *day = &rates->days.items[i];
-		AUTOFREE char *models = describe_day(rates, day->start);
+		AUTOFREE char *worst = worst_of_day(rates, day->start);
 
 		table_row(table, NULL, FMT_WEEKDAY(day->start), FMT_INT(day->tally.replies),
-			  FMT_INT(day->tally.failed), FMT_RATE(day->tally), models);
+			  FMT_INT(day->tally.failed), FMT_RATE(day->tally), worst);
 	}
 	table_print(table, 2);
 }

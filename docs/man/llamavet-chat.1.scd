@@ -72,7 +72,7 @@ tables and columns.
 *--json*
 	Print one JSON document.
 
-*-h*, *--help*; *--version*
+*-h*, *--help*; *-V*, *--version*
 	Print the usage or the version.
 
 # STATES

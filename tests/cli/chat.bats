@@ -93,7 +93,7 @@ set_message() {
 	run -2 llamavet-chat --db "$db" --failed -n 3
 	[ "${lines[0]}" = "CRITICAL: 20 of 240 replies failed (8.3%)" ]
 	has "It began on Tue 2026-06-23 for coder: 50% failed since, 0% before."
-	has "Tue 2026-06-23 40 10 25% coder 10/20"
+	has "Tue 2026-06-23 40 10 25% coder, 10 of 20"
 	has "the latest 3 of 20"
 	[ "$(wc -L <<<"$output")" -le 80 ]
 	TZ=XXX-12 run -2 llamavet-chat --db "$db" --failed --json
