@@ -19,8 +19,9 @@ static const struct {
 	[GGUF_UNSUPPORTED] = {CAUSE_CORRUPT_GGUF, "Get a current conversion of the model."},
 	[GGUF_MALFORMED] = {CAUSE_CORRUPT_GGUF, "Download it again: " FETCH " --force."},
 	[GGUF_CUT_HEADER] = {CAUSE_CORRUPT_GGUF, "Download it again: " FETCH "."},
-	[GGUF_CUT_WEIGHTS] = {CAUSE_CORRUPT_GGUF, "Finish the download: " FETCH
-						  " in its folder keeps the bytes that are there."},
+	[GGUF_CUT_WEIGHTS] = {CAUSE_CORRUPT_GGUF,
+			      "Finish the download: run " FETCH
+			      " in its folder, which goes on from what is there."},
 	[GGUF_MISSING_SHARD] = {CAUSE_MODEL_FILE_UNREADABLE,
 				"Keep all shards in one folder, under their own names. " FETCH
 				" downloads the absent ones."},

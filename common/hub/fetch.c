@@ -246,7 +246,7 @@ int fetch_model(const struct hub *hub, const struct fetch_order *order, struct f
 		return 0;
 	}
 	if (r < 0)
-		return r;
+		return r == -EINTR ? error_set(err, r, "interrupted") : r;
 	check_model(result->files.items, report);
 	if (result->has_projector)
 		check_model(vec_last(&result->files), report);
