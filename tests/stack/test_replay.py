@@ -6,16 +6,18 @@ import shutil
 import signal
 import sqlite3
 import subprocess
+import time
 
 import pytest
 from servers import PATIENCE, Server, llama_command, wait_until
 
 ASK = ("--json", "--model", "tiny", "--prompt", "Hello")
 SHORT = ("--set", "max_tokens=8")
+READ_TIMEOUT = 5  # seconds
 
 
 class Nginx(Server):
-    """nginx in front of url. It gives up after a second of silence."""
+    """nginx in front of url. It gives up after READ_TIMEOUT of silence."""
 
     unit = "nginx"
     program = shutil.which("nginx", path=os.environ["PATH"] + ":/usr/sbin")
@@ -28,7 +30,7 @@ class Nginx(Server):
             f"http {{ access_log off; {''.join(f'{kind}_temp_path tmp;' for kind in kinds)}\n"
             f"server {{ listen 127.0.0.1:{self.port}; location /health {{ return 200 ok; }}\n"
             f"location / {{ proxy_pass {url}; proxy_http_version 1.1; proxy_buffering off;\n"
-            "proxy_read_timeout 1s; } } }\n"
+            f"proxy_read_timeout {READ_TIMEOUT}s; }} }} }}\n"
         )
 
     def start(self):
@@ -146,16 +148,15 @@ def test_open_webui_lacks_the_key(hops, webui, start_swap, model):
     assert "connection" in hops.last.json["findings"][0]["fix"]
 
 
-def test_fault_at_nginx(hops, webui, start_swap, start_nginx, slow_model):
-    swap = start_swap({"tiny": llama_command(slow_model)})
-    webui.connect(swap.url)
+def test_fault_at_nginx(hops, webui, start_swap, start_tap, start_nginx, model):
+    def be_slow(request):
+        time.sleep(READ_TIMEOUT + 1 if request.method == "POST" else 0)
+
+    swap = start_swap({"tiny": llama_command(model)})
+    webui.connect(start_tap(swap.url, be_slow).url)
     front = ("--front-url", start_nginx(webui.url).url)
-    # An answer that is not streamed is silent until its end, here for about three seconds.
-    hops(swap, "--set", "max_tokens=64")
-    tokens = int(3 * max(hop["tokens_per_second"] for hop in hops.last.json["hops"]))
-    silent = ("--set", "stream=false", "--set", f"max_tokens={tokens}")
     outcomes = ["complete"] * 3 + ["http-error"]
-    assert hops(swap, *front, *silent) == (outcomes, "front", "reverse-proxy-timeout")
+    assert hops(swap, *front) == (outcomes, "front", "reverse-proxy-timeout")
 
 
 def test_nginx_drops_a_silent_stream(
