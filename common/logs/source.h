@@ -31,7 +31,7 @@ struct source {
 	const char *label; /* for evidence; NULL leaves it to the line */
 	bool timed;	   /* it has clock times, at least here and there */
 	bool ended;	   /* there will never be more */
-	bool selected; /* every record is the unit's own */
+	bool selected;	   /* every record is the unit's own */
 
 	/* Returns 1, 0 if there is no record for now, or a negative errno. */
 	int (*next)(struct source *s, struct record *ret);
@@ -50,11 +50,16 @@ struct source_options {
 	const struct logs_query *query;
 	bool follow;
 	struct span resume; /* the words not yet taken; each source takes one */
+	bool reads_ahead;   /* some source has a thread */
 };
 
 /* Append a source for a file or a history. */
-int source_open_text(struct sources *to, const char *path, struct source_options *o, struct error *err);
+int source_open_text(struct sources *to, const char *path, struct source_options *o,
+		     struct error *err);
 int source_open_history(struct sources *to, const struct logs_history *history, struct error *err);
+
+/* The same source, read by a thread of its own if there is a CPU for one. It must never block. */
+struct source *source_read_ahead(struct source *inner);
 
 enum source_kind {
 	SOURCE_TEXT, /* or whatever cannot be opened */

@@ -8,6 +8,7 @@
 /* Read before the first line that counts, to learn which models run and what is in flight. */
 #define CONTEXT_BYTES (256 * KIB)
 #define SNIFF_BYTES (64 * KIB)
+#define LARGE_BYTES (4 * MIB)
 
 struct text {
 	struct source source;
@@ -35,8 +36,8 @@ static void follow_rotation(struct text *t)
 	if (now.st_size < lines_offset(&t->form.lines)) {
 		lines_seek(&t->form.lines, 0);
 		t->first_new = 0;
-	} else if (!streq(t->path, "-") && stat(t->path, &named) == 0 && named.st_ino != now.st_ino &&
-		   lines_open(&reopened, t->path, false, NULL) == 0) {
+	} else if (!streq(t->path, "-") && stat(t->path, &named) == 0 &&
+		   named.st_ino != now.st_ino && lines_open(&reopened, t->path, false, NULL) == 0) {
 		lines_done(&t->form.lines);
 		t->form.lines = reopened;
 		t->form.lines.growing = true;
@@ -63,7 +64,8 @@ static void text_position(struct source *s, struct strbuf *to)
 {
 	const struct text *t = (struct text *)s;
 
-	strbuf_printf(to, "f:%" PRIu64 ":%" PRId64, (uint64_t)file_status(t).st_ino % (uint64_t)1e15,
+	strbuf_printf(to, "f:%" PRIu64 ":%" PRId64,
+		      (uint64_t)file_status(t).st_ino % (uint64_t)1e15,
 		      (int64_t)lines_offset(&t->form.lines));
 }
 
@@ -125,13 +127,16 @@ static int sniff(struct text *t, bool follow, struct error *err)
 		return r;
 	if (take(&head, "\xef\xbb\xbf"))
 		lines_skip(&t->form.lines, 3);
-	t->form.export = span_starts(head, "__CURSOR=") || span_starts(head, "__REALTIME_TIMESTAMP=");
-	t->entries = t->form.export || span_has(head, "\n    MESSAGE=") || span_has(head, "\t\"MESSAGE\"");
+	t->form.export =
+		span_starts(head, "__CURSOR=") || span_starts(head, "__REALTIME_TIMESTAMP=");
+	t->entries = t->form.export || span_has(head, "\n    MESSAGE=") ||
+		     span_has(head, "\t\"MESSAGE\"");
 	while (head.len && !t->source.timed) {
 		char line[1024];
 
 		span_copy(line, take_until(&head, '\n'));
-		t->source.timed = form_line_time(&t->form, (struct span){line, strip_colours(line, strlen(line))});
+		t->source.timed = form_line_time(
+			&t->form, (struct span){line, strip_colours(line, strlen(line))});
 	}
 	t->source.timed |= t->entries || (follow && !t->form.lines.tail);
 	return 0;
@@ -211,7 +216,8 @@ static void seek_start(struct text *t, const struct logs_query *q, struct span r
 
 	t->first_new = MAX(resumed_offset(t, resume), q->last ? find_last(t, q->last) : 0);
 
-	const off_t start = MAX(t->first_new, q->since && t->source.timed ? find_time(t, q->since) : 0);
+	const off_t start =
+		MAX(t->first_new, q->since && t->source.timed ? find_time(t, q->since) : 0);
 
 	lines_seek(&t->form.lines, start > CONTEXT_BYTES ? start - CONTEXT_BYTES : 0);
 	if (start <= CONTEXT_BYTES)
@@ -219,14 +225,17 @@ static void seek_start(struct text *t, const struct logs_query *q, struct span r
 	t->form.delivered = true;
 }
 
-int source_open_text(struct sources *to, const char *path, struct source_options *o, struct error *err)
+int source_open_text(struct sources *to, const char *path, struct source_options *o,
+		     struct error *err)
 {
 	const struct logs_query *q = o->query;
 	const struct span resume = take_until(&o->resume, ' ');
-	CLEANUP(text_freep) struct text *t = text_new(streq(path, "-") ? "standard input" : path, q->until ?: q->since);
+	CLEANUP(text_freep)
+	struct text *t = text_new(streq(path, "-") ? "standard input" : path, q->until ?: q->since);
 
 	if (q->boot)
-		return error_set(err, -EINVAL, "only a native journal can be read by boot; use --since");
+		return error_set(err, -EINVAL,
+				 "only a native journal can be read by boot; use --since");
 
 	int r = lines_open(&t->form.lines, path, q->last && !o->follow, err);
 
@@ -240,7 +249,13 @@ int source_open_text(struct sources *to, const char *path, struct source_options
 		seek_start(t, q, resume);
 	t->form.lines.growing = o->follow;
 	t->source.label = t->entries ? "journal" : NULL;
-	*vec_push(to) = &TAKE(t)->source;
+
+	/* One thread is enough: those of several files would only wait for the same one reader. */
+	const bool large = t->form.lines.seekable && !o->follow && !q->until && !o->reads_ahead &&
+			   file_status(t).st_size - lines_offset(&t->form.lines) > LARGE_BYTES;
+
+	o->reads_ahead |= large;
+	*vec_push(to) = large ? source_read_ahead(&TAKE(t)->source) : &TAKE(t)->source;
 	return 0;
 }
 

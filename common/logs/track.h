@@ -8,6 +8,13 @@ void track_proxy(struct site *site, const struct event *e);
 /* llama-server's lines. */
 void track_server(struct site *site, const struct event *e);
 
+/* Those of them that report an error, or take one back. */
+void track_trouble(struct site *site, struct life *life, const struct event *e);
+/* Forgets an error that the process has got over. */
+void clear_trouble(struct output *o);
+/* Whether a buffer of that name, such as "CUDA_Host", lies in the host's memory. */
+bool is_host_device(struct span device);
+
 /* A line that tells how the next request to be logged has ended. */
 void track_mark(struct site *site, const struct event *e, enum mark mark, struct life *life);
 /* The status of a failed request, whose own line may follow. */
@@ -17,10 +24,12 @@ void track_status(struct site *site, const struct event *e);
  * A Request line, or llama-server's own. Returns the life that served it, or NULL; *ret_counted
  * says whether it asked for a model. With keep_all, those that went well are stored too.
  */
-struct life *track_request(struct site *site, const struct event *e, bool keep_all, bool *ret_counted);
+struct life *track_request(struct site *site, const struct event *e, bool keep_all,
+			   bool *ret_counted);
 
 /* A task whose client left after that long, or with 0 after who knows how long. */
-void track_canceled_task(struct site *site, const struct event *e, struct life *life, usec_t duration);
+void track_canceled_task(struct site *site, const struct event *e, struct life *life,
+			 usec_t duration);
 
 /* Stores the request that only a status line announced, if there is one. */
 void track_unlogged(struct site *site);

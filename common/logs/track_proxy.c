@@ -38,7 +38,8 @@ static struct life *starting_life(struct site *site, const struct event *e)
 	life_foreach_back(life, site) {
 		const struct moment seen = life->polls ? life->poll_line.at : life->start;
 
-		if (life->state != LIFE_STARTING || !near(seen, moment_of(e), START_WITHIN, UINT64_MAX))
+		if (life->state != LIFE_STARTING ||
+		    !near(seen, moment_of(e), START_WITHIN, UINT64_MAX))
 			continue;
 		if (e->model.len && *life->model ? is_named(life, e->model)
 						 : !e->port || !life->port || e->port == life->port)
@@ -52,8 +53,9 @@ struct life *named_life(struct site *site, const struct event *e)
 	life_foreach_back(life, site) {
 		const bool fits = !e->model.len || is_named(life, e->model);
 
-		if (life->state == LIFE_ENDED ? fits && together(life->end, moment_of(e))
-					      : fits || (!*life->model && life == *vec_last(&site->lives)))
+		if (life->state == LIFE_ENDED
+			    ? fits && together(life->end, moment_of(e))
+			    : fits || (!*life->model && life == *vec_last(&site->lives)))
 			return claim_life(life, e);
 	}
 	return claim_life(life_new(site, e), e);
@@ -96,9 +98,11 @@ static void on_start_failed(struct site *site, const struct event *e)
 	struct life *life = site->current;
 
 	/* A pasted reply body repeats what the log has said. */
-	if (e->model.len || !life || life->how != LOGS_NEVER_READY || !together(site->last, moment_of(e))) {
+	if (e->model.len || !life || life->how != LOGS_NEVER_READY ||
+	    !together(site->last, moment_of(e))) {
 		life = named_life(site, e);
-		if (life->ready.seq || (life->state == LIFE_ENDED && e->model.len && site->asked.seq > life->end.seq))
+		if (life->ready.seq ||
+		    (life->state == LIFE_ENDED && e->model.len && site->asked.seq > life->end.seq))
 			life = starting_life(site, e);
 	}
 	if (!life->told.cause || life->told.cause == CAUSE_START_FAILED)
@@ -126,7 +130,8 @@ static void on_exit_status(struct site *site, const struct event *e)
 	struct life *life = named_life(site, e);
 
 	claim_set(&life->exit, e);
-	life->left_alone = !span_has(e->detail, "killed") && !span_has(e->detail, "terminated") && !span_has(e->detail, "interrupt");
+	life->left_alone = !span_has(e->detail, "killed") && !span_has(e->detail, "terminated") &&
+			   !span_has(e->detail, "interrupt");
 	life->failure_counts |= e->counts;
 }
 
@@ -135,15 +140,18 @@ static void note_reload(struct site *site, struct life *life, const struct life 
 {
 	const bool timed = life->ready.time && before && before->ready.time;
 
-	life->reloaded = before && before->ready.seq && site->current && site->current != before &&
-			 (timed ? life->ready.time - before->ready.time <= RELOAD_WITHIN
-				: before->requests + site->current->requests <= RELOAD_WITHIN_REQUESTS);
+	life->reloaded =
+		before && before->ready.seq && site->current && site->current != before &&
+		(timed ? life->ready.time - before->ready.time <= RELOAD_WITHIN
+		       : before->requests + site->current->requests <= RELOAD_WITHIN_REQUESTS);
 	if (!life->reloaded) {
 		site->reloads = site->reload_score = 0;
 		return;
 	}
 	site->reloads++;
-	site->reload_score += !timed ? 4 : life->ready.time - before->ready.time <= RELOAD_WITHIN / 2 ? 5 : 3;
+	site->reload_score += !timed							   ? 4
+			      : life->ready.time - before->ready.time <= RELOAD_WITHIN / 2 ? 5
+											   : 3;
 
 	int64_t left = site->reload_score >= THRASH_SCORE ? site->reloads : 0;
 
@@ -261,7 +269,10 @@ static void on_server_unit(struct site *site, const struct event *e)
 		if (!life || (life->state == LIFE_ENDED && !together(life->end, moment_of(e))))
 			life = life_new(site, e);
 		claim_set(&life->exit, e);
-		fail_life(site, life, life->output.phase && life->output.phase < PHASE_LOADED ? LOGS_NEVER_READY : LOGS_DIED, e);
+		fail_life(site, life,
+			  life->output.phase && life->output.phase < PHASE_LOADED ? LOGS_NEVER_READY
+										  : LOGS_DIED,
+			  e);
 		break;
 	case EV_UNIT_STUCK:
 		if (life) {
@@ -288,7 +299,7 @@ static void on_proxy_itself(struct site *site, const struct event *e)
 	case EV_PROXY_START:
 		site->epoch++;
 		site->stop = (__typeof__(site->stop)){0};
-		/* fall through */
+		__attribute__((fallthrough));
 	case EV_RELOADED:
 		site->stale_config = false;
 		end_all_lives(site, e);
@@ -318,11 +329,11 @@ static void on_proxy_itself(struct site *site, const struct event *e)
 void track_proxy(struct site *site, const struct event *e)
 {
 	static void (*const handlers[EV_KINDS])(struct site *, const struct event *) = {
-		[EV_LAUNCH] = on_launch,       [EV_DIAL_REFUSED] = on_poll,
-		[EV_POLL_REFUSED] = on_poll,   [EV_POLL_ANSWERED] = on_poll,
-		[EV_READY] = on_ready,	       [EV_START_FAILED] = on_start_failed,
-		[EV_EXIT] = on_exit_status,    [EV_DIED] = on_died,
-		[EV_EVICT] = on_stop_asked,    [EV_UNLOAD] = on_stop_asked,
+		[EV_LAUNCH] = on_launch,     [EV_DIAL_REFUSED] = on_poll,
+		[EV_POLL_REFUSED] = on_poll, [EV_POLL_ANSWERED] = on_poll,
+		[EV_READY] = on_ready,	     [EV_START_FAILED] = on_start_failed,
+		[EV_EXIT] = on_exit_status,  [EV_DIED] = on_died,
+		[EV_EVICT] = on_stop_asked,  [EV_UNLOAD] = on_stop_asked,
 		[EV_STUCK] = on_stop_asked,
 	};
 
