@@ -13,14 +13,20 @@ static const char *input_name(const char *path)
 	return streq(path, "-") ? "standard input" : path;
 }
 
+int file_open(const char *path, struct error *err)
+{
+	const int fd = streq(path, "-") ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
+
+	return fd < 0 ? error_errno(err, "cannot open %s", input_name(path)) : fd;
+}
+
 int file_read(const char *path, int64_t limit, struct strbuf *b, struct error *err)
 {
-	CLEANUP(closep)
-	int fd = streq(path, "-") ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
+	CLEANUP(closep) int fd = file_open(path, err);
 	char chunk[64 * KIB];
 
 	if (fd < 0)
-		return error_errno(err, "cannot open %s", input_name(path));
+		return fd;
 	for (int64_t total = 0;;) {
 		const ssize_t got = read(fd, chunk, sizeof(chunk));
 

@@ -18,7 +18,10 @@ static inline void closep(const int *fd)
 		close(*fd);
 }
 
-/* Appends the file's bytes to b. "-" is standard input. More than limit bytes is -EFBIG. */
+/* Opens a file for reading; "-" is standard input. Returns the descriptor. */
+int file_open(const char *path, struct error *err);
+
+/* Appends the file's bytes to b. More than limit bytes is -EFBIG. */
 int file_read(const char *path, int64_t limit, struct strbuf *b, struct error *err);
 
 /* A text file as a new string, without a UTF-8 BOM and with CRLF as LF. A NUL is an error. */

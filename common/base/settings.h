@@ -15,8 +15,8 @@ enum setting {
 
 /* A set of settings: USES(DB) | USES(UNIT). A secret comes with its _FILE setting. */
 #define USES(id) (UINT64_C(1) << SETTING_##id)
-#define USES_WEBUI (USES(DB) | USES(WEBUI_URL) | USES(WEBUI_TOKEN_FILE) | USES(DISCOVERY))
-#define USES_SWAP (USES(CONFIG) | USES(SWAP_URL) | USES(SWAP_KEY_FILE) | USES(DISCOVERY))
+#define USES_WEBUI (USES(DB) | USES(WEBUI_URL) | USES(WEBUI_TOKEN_FILE))
+#define USES_SWAP (USES(CONFIG) | USES(SWAP_URL) | USES(SWAP_KEY_FILE))
 #define USES_GPU (USES(GPU) | USES(GPU_MEMORY) | USES(MARGIN) | USES(BUILD))
 
 enum origin {

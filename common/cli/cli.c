@@ -29,13 +29,15 @@ static void parser_init(struct parser *p, const struct cli_command *command, str
 		{"help", 'h', OPTION_FLAG, &p->help, NULL, "show this help"},
 		{"version", 'V', OPTION_FLAG, &p->version, NULL, "show the version"},
 	};
+	const uint64_t discoverable = USES(DB) | USES(CONFIG) | USES(SWAP_URL) | USES(UNIT);
+	const uint64_t uses = command->uses | (command->uses & discoverable ? USES(DISCOVERY) : 0);
 
 	for (const struct cli_option *o = command->options; o && o->name; o++)
 		*vec_push(&p->options) = *o;
 	for (enum setting id = 0; id < SETTING_COUNT; id++) {
 		const struct setting_info *s = &setting_table[id];
 
-		if ((command->uses >> id & 1) && s->value)
+		if ((uses >> id & 1) && s->value)
 			*vec_push(&p->options) = (struct cli_option){
 				s->name, 0, OPTION_TEXT, &p->setting[id], s->value, s->help};
 	}

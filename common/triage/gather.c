@@ -1,5 +1,4 @@
 /* Collects the facts about one reply: its model, the logs around it, and llama-server's output. */
-#include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 
@@ -13,7 +12,7 @@
 #define FAR_BEFORE (30 * MINUTE)
 #define FAR_AFTER (2 * HOUR)
 
-#define PIPE_LIMIT GIB
+#define PIPE_LIMIT (256 * MIB)
 
 void triage_unread(struct triage *t, const char *source, const char *reason)
 {
@@ -23,10 +22,29 @@ void triage_unread(struct triage *t, const char *source, const char *reason)
 	report_unread(&t->unread, source, "%s", reason);
 }
 
+static int copy_pipe(const char *path, int to, struct error *err)
+{
+	CLEANUP(closep) int from = file_open(path, err);
+	char chunk[64 * KIB];
+
+	if (from < 0)
+		return from;
+	for (int64_t total = 0; total <= PIPE_LIMIT;) {
+		const ssize_t got = read(from, chunk, sizeof(chunk));
+
+		if (got < 0 || write_all(to, chunk, (size_t)got) < 0)
+			return error_errno(err, "cannot read the pipe");
+		if (!got)
+			return 0;
+		total += got;
+	}
+	return error_set(err, -EFBIG, "a log from a pipe may be at most %s; give it as a file",
+			 FMT_BYTES(PIPE_LIMIT));
+}
+
 /* Each reply reads the logs anew, which a pipe does not allow. */
 static void add_log(struct triage *t, const char *path)
 {
-	CLEANUP(strbuf_done) struct strbuf text = {0};
 	struct error err;
 	struct stat st;
 
@@ -34,17 +52,13 @@ static void add_log(struct triage *t, const char *path)
 		strv_push(&t->logs, path);
 		return;
 	}
-	if (file_read(path, PIPE_LIMIT, &text, &err) < 0) {
+
+	const int copy = *vec_push(&t->copies) = memfd_create("log", MFD_CLOEXEC);
+
+	if (copy_pipe(path, copy, &err) < 0)
 		triage_unread(t, path, err.message);
-		return;
-	}
-
-	const int fd = *vec_push(&t->copies) = memfd_create("log", MFD_CLOEXEC);
-
-	if (fd < 0 || write_all(fd, text.data, text.len) < 0)
-		triage_unread(t, path, strerror(errno));
 	else
-		strv_pushf(&t->logs, "/proc/self/fd/%d", fd);
+		strv_pushf(&t->logs, "/proc/self/fd/%d", copy);
 }
 
 struct triage *triage_new(const struct triage_sources *sources)

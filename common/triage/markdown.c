@@ -33,9 +33,10 @@ static char *scrub(const char *line, const struct chat *chat)
 		vec_foreach(m, &chat->messages) {
 			AUTOFREE char *folded = text_line(m->text, 0);
 
-			/* An old error is the message's text, and may be shown. */
-			if (!streq(m->error, m->text))
-				mark_quotations(text, folded, quoted);
+			mark_quotations(text, folded, quoted);
+			/* An error of no known kind may quote anything. */
+			if (m->state == STATE_ERROR)
+				mark_quotations(text, m->error, quoted);
 		}
 	}
 	for (size_t i = 0; text[i]; i++) {
@@ -71,8 +72,9 @@ static void show_block(const char *title, const char *language, struct strbuf *b
 /* These errors print the tool call or the messages, which a chat's text does not all hold. */
 static bool quotes_chat(const struct finding *f)
 {
-	return f && (f->cause == CAUSE_TOOL_CALL_PARSE_ERROR ||
-		     f->cause == CAUSE_CHAT_TEMPLATE_ERROR || f->cause == CAUSE_UNEXPLAINED);
+	return f &&
+	       (f->cause == CAUSE_TOOL_CALL_PARSE_ERROR || f->cause == CAUSE_CHAT_TEMPLATE_ERROR ||
+		f->cause == CAUSE_REPLY_REFUSED || f->cause == CAUSE_UNEXPLAINED);
 }
 
 static void show_findings(const struct diagnosis *d, const struct chat *chat, struct strbuf *b)

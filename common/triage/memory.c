@@ -103,8 +103,7 @@ static char *shortage(const struct llama_estimate *e, const struct finding *f)
 {
 	const struct llama_device *device = &e->devices[e->tightest];
 	const struct llama_memory *use = &device->use;
-	AUTOFREE char *culprit =
-		xasprintf("%s of them are KV cache for -c %u", FMT_MIB(use->kv), e->ctx);
+	AUTOFREE char *culprit = llama_culprit(e);
 
 	if (device->unjudged)
 		return xasprintf("It needs %s MiB; %s.", FMT_MIB(use->total), culprit);

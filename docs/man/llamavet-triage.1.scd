@@ -121,7 +121,7 @@ id, or a database that is missing, is none, or stays locked.
 
 The 20 most urgent replies of a chat are examined: failures first, newest first.
 The logs are read from 30 minutes before a reply to 2 hours after its start. A
-log from a pipe may be 1 GiB.
+log from a pipe may be 256 MiB.
 
 # EXAMPLES
 
