@@ -7,8 +7,8 @@ SANITIZE := -O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined -fno-san
 JOBS := $(shell nproc)
 PARALLEL = $(if $(findstring -j,$(MAKEFLAGS)),,-j$(JOBS))
 
-C_FILES := $(wildcard common/*/*.[ch] tools/*.c tests/*/*.[ch])
-SHELL_FILES = $(wildcard tests/*/*.bats tests/*/*.bash) \
+C_FILES := $(wildcard common/*/*.[ch] tools/*.c build-aux/*.c tests/*/*.[ch])
+SHELL_FILES = completions/bash $(wildcard tests/*/*.bats tests/*/*.bash) \
 	$(shell grep -rlsE '^\#!/(usr/)?bin/(env )?(ba)?sh' .ci build-aux contrib demo tests)
 RUFF = env PATH="$(BUILD)/venv/bin:$$PATH" ruff
 FILES ?= $(filter %.c,$(C_FILES))
@@ -19,7 +19,7 @@ test: | $(AFTER_SETUP) ## run the unit and command tests, plain and under ASan a
 	@$(MAKE) test-plain
 	@$(MAKE) test-sanitized
 
-test-programs: $(PROGRAMS) $(UNIT)
+test-programs: $(PROGRAMS) $(UNIT) $(BUILD)/causes-doc
 
 test-plain:
 	@$(MAKE) $(PARALLEL) test-programs
@@ -38,6 +38,7 @@ test-stack: all ## test against a real Open WebUI, llama-swap and llama-server
 lint: | $(AFTER_SETUP) ## run the linters, and both compilers with warnings as errors
 	clang-format --dry-run --Werror $(C_FILES)
 	shellcheck -x $(SHELL_FILES)
+	build-aux/check-layers
 	$(RUFF) check . && $(RUFF) format --check .
 	$(MAKE) $(PARALLEL) all WERROR=1 CC=gcc BUILD=$(BUILD)/gcc
 	$(MAKE) $(PARALLEL) all WERROR=1 CC=clang BUILD=$(BUILD)/clang

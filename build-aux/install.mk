@@ -9,13 +9,19 @@ MAN := $(patsubst docs/man/%.scd,$(BUILD)/man/%,$(wildcard docs/man/*.scd))
 UNITS := $(wildcard contrib/*.service contrib/*.timer)
 EXAMPLES := $(filter-out $(UNITS),$(wildcard contrib/*))
 
-.PHONY: man install uninstall deb
+.PHONY: causes man install uninstall deb
 
 man: $(MAN)
 
 $(BUILD)/man/%: docs/man/%.scd | $(AFTER_SETUP)
 	@mkdir -p $(@D)
 	$(call say,SCDOC)scdoc <$< >$@
+
+causes: $(BUILD)/causes-doc ## rewrite docs/causes.md from the table of causes
+	$< >docs/causes.md
+
+$(BUILD)/causes-doc: $(BUILD)/obj/build-aux/causes-doc.o $(LIBRARY)
+	$(call say,LINK)$(LINK)
 
 install: all man ## install under DESTDIR and PREFIX, by default /usr/local
 	install -Dm755 -t '$(DESTDIR)$(BINDIR)' $(PROGRAMS)
