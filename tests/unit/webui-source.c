@@ -41,6 +41,34 @@ TEST(the_usual_folder_that_was_written_last_is_taken)
 	assert_string_equal(where.database, volume);
 }
 
+/* The negated result of discovery below the folder, for a user without root's powers. */
+static int discover_unprivileged(const char *dir)
+{
+	const pid_t pid = fork();
+	int status;
+
+	if (pid == 0) {
+		if (geteuid() == 0 && setuid(65534) < 0)
+			_exit(EPERM);
+		_exit(-discover_database(&(struct pids){0}, dir, &(struct whereabouts){0}, NULL));
+	}
+	assert_int_equal(waitpid(pid, &status, 0), pid);
+	return WEXITSTATUS(status);
+}
+
+TEST(closed_docker_volumes_are_not_taken_for_none)
+{
+	AUTOFREE char *host = path_join(root, "host");
+	AUTOFREE char *docker = path_join(host, "var/lib/docker");
+
+	umask(022);
+	assert_int_equal(chmod(root, 0755), 0);
+	assert_int_equal(mkdir_parents(docker, 0755, NULL), 0);
+	assert_int_equal(discover_unprivileged(host), ENOMEDIUM);
+	assert_int_equal(chmod(docker, 0600), 0);
+	assert_int_equal(discover_unprivileged(host), EACCES);
+}
+
 /* A shell that waits, with the arguments and environment of an Open WebUI. */
 static pid_t start_server(const char *program, const char *variable)
 {
@@ -258,6 +286,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(the_usual_folder_that_was_written_last_is_taken),
+		cmocka_unit_test(closed_docker_volumes_are_not_taken_for_none),
 		cmocka_unit_test(a_running_server_says_where_its_database_is),
 		cmocka_unit_test(a_database_at_rest_is_followed_when_it_wakes),
 		cmocka_unit_test(the_quick_searches_agree_with_the_whole_one),
