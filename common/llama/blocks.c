@@ -177,7 +177,7 @@ static void build(struct builder *b, uint64_t tokens, uint64_t outputs, unsigned
 
 	graph_reset(b->g);
 	b->tokens = roundup(tokens, c->slots);
-	b->outputs = b->tokens > tokens ? b->tokens : MIN(outputs, tokens);
+	b->outputs = outputs < tokens ? outputs : b->tokens;
 	b->positions = graph_input(b->g, b->tokens * INDEX);
 	b->output_ids = graph_input(b->g, b->outputs * INDEX);
 	b->state_ids = graph_input(b->g, c->slots * INDEX);

@@ -26,7 +26,8 @@ enum llama_build {
 	LLAMA_BUILD_F16_MASK = 9410,
 	LLAMA_BUILD_FEW_LOGITS = 9460,	     /* logits for the slots, not for a whole batch */
 	LLAMA_BUILD_RESERVED_SCRATCH = 9489, /* a quantised cache's f16 copy leaves the pool */
-	LLAMA_BUILD_MEASURED_LAST = 10018,   /* the newest that was compared with a real GPU */
+	LLAMA_BUILD_IDLE_CACHES = 9523, /* prediction layers that are skipped still get a cache */
+	LLAMA_BUILD_MEASURED_LAST = 10018, /* the newest that was compared with a real GPU */
 
 	/* Of the measured builds this one takes the most, so it errs on the safe side. */
 	LLAMA_BUILD_ASSUMED = 9222,

@@ -18,7 +18,9 @@ static void add_weights(const struct context *c, struct llama_memory devices[N_D
 
 static void add_caches(const struct context *c, struct context_use *use)
 {
-	for (unsigned i = c->first_layer; i < c->end_layer; i++) {
+	const bool idle_too = c->build >= LLAMA_BUILD_IDLE_CACHES && !(c->model->traits & ARCH_MTP);
+
+	for (unsigned i = c->first_layer; i < (idle_too ? c->model->n_layers : c->end_layer); i++) {
 		struct llama_memory *device = &use->devices[context_cache_device(c, i)];
 		uint64_t k, v;
 
@@ -69,8 +71,8 @@ static void add_compute(struct context *c, struct graph *g, struct context_use *
 
 	context_run_graph(c, g, graph);
 	for (unsigned d = 0; d < N_DEVICES; d++) {
-		use->devices[d].compute = graph[d].buffer + (padded ? graph[d].buffer / 2 : 0);
-		use->devices[d].pool = d == HOST ? 0 : graph[d].pool;
+		use->devices[d].compute = times(graph[d].buffer, padded ? 3 : 2) / 2;
+		use->devices[d].pool = d == HOST ? 0 : MIN(graph[d].pool, MOST_BYTES);
 		use->cublas[d] = graph[d].cublas;
 	}
 }

@@ -170,12 +170,15 @@ void context_open(const struct context_request *request, struct graph *g, struct
 		  struct context_use *ret_use);
 void context_done(struct context *c);
 
+/* fit.c: whether the user has left anything for the server's --fit to change. */
+bool fit_has_a_say(const struct llama_args *args);
 /*
- * fit.c: lowers the request's context, or points it to `fitted`, as the server's --fit would.
- * `reserved` is what it leaves free on each device beyond its target.
+ * Lowers the request's context, or points it to `fitted`, as the server's --fit would.
+ * `reserved` is what it leaves free on each device beyond its target. Without a GPU it fits the
+ * context to `host_free`, if that is known.
  */
-void context_fit(struct context_request *request, const uint64_t reserved[N_DEVICES],
-		 struct graph *g, struct fitted *fitted);
+void context_fit(struct context_request *request, uint64_t host_free,
+		 const uint64_t reserved[N_DEVICES], struct graph *g, struct fitted *fitted);
 
 /* projector.c */
 struct llama_memory projector_use(const struct llama_model *projector,

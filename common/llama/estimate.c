@@ -13,7 +13,7 @@
 #define MEASURED_CONTEXT (590 * MIB)
 #define CUBLAS_KERNELS (66 * MIB)
 #define ROTATION_KERNELS (34 * MIB)
-#define OFFLOAD_KERNELS (36 * MIB) /* the unfused ones, for weights that are copied in */
+#define OFFLOAD_KERNELS (64 * MIB) /* the unfused ones, for weights that are copied in */
 #define ALLOWANCE (44 * MIB)	   /* buffers round up, and kernels load in blocks of 32 MiB */
 #define SMALLEST_CONTEXT (160 * MIB)
 #define HOST_PROGRAM (400 * MIB) /* its vocabulary, and the GPU's libraries */
@@ -156,8 +156,7 @@ static void run_fit(struct start *s)
 	const struct llama_args *args = &s->server->args;
 	uint64_t reserved[N_DEVICES] = {0};
 
-	if (!args->fit || args->split_mode == LLAMA_SPLIT_TENSOR ||
-	    (args->main.ctx != LLAMA_AUTO && args->main.gpu_layers != LLAMA_AUTO))
+	if (!fit_has_a_say(args))
 		return;
 	if (args->build >= LLAMA_BUILD_FIT_COUNTS_ALL) {
 		struct llama_estimate ignored = *s->e;
@@ -169,14 +168,14 @@ static void run_fit(struct start *s)
 		for (unsigned d = 0; d < N_DEVICES; d++)
 			reserved[d] = buffer_bytes(&extras.use[d]);
 	}
-	context_fit(&s->request, reserved, s->g, &s->fitted);
+	context_fit(&s->request, s->machine->host_free, reserved, s->g, &s->fitted);
 }
 
 /* Generating a token reads every weight once, but of the experts only those it is routed to. */
 static void describe_weights(const struct context *c, struct llama_estimate *e)
 {
 	const struct llama_model *model = c->model;
-	int last_cpu_experts = -1;
+	bool counted[MAX_LAYERS] = {0};
 
 	for (size_t i = 1; i < model->weights.n; i++) {
 		const struct llama_weight *weight = &model->weights.items[i];
@@ -188,14 +187,14 @@ static void describe_weights(const struct context *c, struct llama_estimate *e)
 		if (weight->expert && model->experts)
 			bytes = bytes / model->experts * model->experts_used;
 		*(on_host ? &e->host_read : &e->gpu_read) += bytes;
-		if (on_host && weight->expert && weight->place != last_cpu_experts) {
-			last_cpu_experts = weight->place;
+		if (on_host && weight->expert && weight->place >= 0 && !counted[weight->place]) {
+			counted[weight->place] = true;
 			e->cpu_expert_layers++;
 		}
 	}
 }
 
-/* Saved prompts, and each slot's checkpoints of the state that cannot be rewound. */
+/* Returns the host's growth: saved prompts, and a chat's checkpoints of what cannot be rewound. */
 static uint64_t describe_caches(const struct context *c, struct llama_estimate *e)
 {
 	const struct llama_args *args = c->request.args;
@@ -215,7 +214,7 @@ static uint64_t describe_caches(const struct context *c, struct llama_estimate *
 	}
 	if (args->embedding || (c->model->traits & ARCH_NO_CACHE))
 		return 0;
-	e->checkpoints = times(checkpoint, (uint64_t)args->checkpoints * c->slots);
+	e->checkpoints = times(checkpoint, (uint64_t)args->checkpoints);
 	return (uint64_t)MAX(args->cache_ram, 0) * MIB + e->checkpoints;
 }
 
@@ -235,6 +234,7 @@ static void load_main(struct start *s)
 	s->offloads = e->host_read > 0;
 	e->ctx = (unsigned)MIN((uint64_t)c.chat_cells * c.streams, UINT32_MAX);
 	e->slot_ctx = MIN(c.chat_cells, c.model->train_ctx ?: c.chat_cells);
+	e->asked_ctx = s->request.ctx ?: c.model->train_ctx;
 	e->slots = c.slots;
 	e->ubatch = c.ubatch;
 	e->layers = c.model->n_layers + 1;

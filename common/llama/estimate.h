@@ -73,8 +73,9 @@ struct llama_estimate {
 	uint64_t gpu_least;    /* the total if every assumption turns out for the best */
 
 	/* The settings as the server resolves them, after --fit. */
-	unsigned ctx;	   /* cells in all streams */
-	unsigned slot_ctx; /* the longest chat */
+	unsigned ctx;	    /* cells in all streams */
+	unsigned asked_ctx; /* the -c that comes to that */
+	unsigned slot_ctx;  /* the longest chat */
 	unsigned slots;
 	unsigned ubatch;
 	unsigned layers; /* blocks, plus one for the output */

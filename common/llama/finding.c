@@ -71,9 +71,10 @@ char *llama_culprit(const struct llama_estimate *e)
 	    (!use->kv && !use->compute))
 		return xasprintf("the weights alone take %s", FMT_MIB(use->model));
 	if (use->kv >= use->compute)
-		return xasprintf("%s of them are KV cache for -c %u", FMT_MIB(use->kv), e->ctx);
+		return xasprintf("%s of them are KV cache for -c %u", FMT_MIB(use->kv),
+				 e->asked_ctx);
 	return xasprintf("%s of them are the compute buffer for -c %u and -ub %u%s",
-			 FMT_MIB(use->compute), e->ctx, e->ubatch,
+			 FMT_MIB(use->compute), e->asked_ctx, e->ubatch,
 			 e->flash_attn ? "" : " without flash attention");
 }
 
@@ -117,7 +118,7 @@ static struct finding *report_gpu(struct report *report, const char *id,
 			f,
 			"To fit -c %u, the server leaves %u of %u layers on the CPU, and runs "
 			"much slower.",
-			e->ctx, e->layers - e->gpu_layers, e->layers);
+			e->asked_ctx, e->layers - e->gpu_layers, e->layers);
 	else
 		describe_shortage(f, e);
 	finding_evidence(f, "arithmetic", 0, "%s", sum);

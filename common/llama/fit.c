@@ -15,6 +15,7 @@ struct fitter {
 	struct context first; /* as asked for */
 	struct fitted *fitted;
 	int64_t targets[LLAMA_MAX_GPUS]; /* what each GPU may hold */
+	int64_t host_target;		 /* or the host, without any */
 };
 
 /* Bytes on each of the context's GPUs, in their order. */
@@ -25,7 +26,7 @@ struct load {
 
 static struct load load_of(const struct context *c, const struct context_use *use)
 {
-	struct load load = {0};
+	struct load load = {.sum = c->n_gpus ? 0 : (int64_t)buffer_bytes(&use->devices[HOST])};
 
 	for (unsigned i = 0; i < c->n_gpus; i++) {
 		load.gpus[i] = (int64_t)buffer_bytes(&use->devices[c->gpus[i]]);
@@ -82,7 +83,7 @@ static bool fit_context(struct fitter *f, const struct context_use *use)
 	const unsigned n_gpus = f->first.n_gpus;
 	const unsigned least = (unsigned)f->request->args->fit_ctx;
 	const int64_t full = load_of(&f->first, use).sum;
-	int64_t target = 0, weights = 0, smallest;
+	int64_t target = n_gpus ? 0 : f->host_target, weights = 0, smallest;
 	unsigned ctx;
 
 	for (unsigned i = 0; i < n_gpus; i++) {
@@ -205,25 +206,38 @@ static void fit_layers(struct fitter *f)
 	f->request->fitted = f->fitted;
 }
 
-/* It gives up on the layers if the user has had any say in them. */
+static bool layers_are_unset(const struct llama_args *args)
+{
+	return args->main.gpu_layers == LLAMA_AUTO && !args->main.overrides.n &&
+	       !args->main.cpu_moe;
+}
+
+bool fit_has_a_say(const struct llama_args *args)
+{
+	return args->fit && args->split_mode != LLAMA_SPLIT_TENSOR &&
+	       (args->main.ctx == LLAMA_AUTO || layers_are_unset(args));
+}
+
 static bool may_move_layers(const struct fitter *f)
 {
 	const struct llama_args *args = f->request->args;
 
-	if (args->main.gpu_layers != LLAMA_AUTO || args->main.overrides.n || args->main.cpu_moe)
+	if (!layers_are_unset(args))
 		return false;
 	return f->first.n_gpus == 1 || (!args->tensor_split && args->split_mode != LLAMA_SPLIT_ROW);
 }
 
-void context_fit(struct context_request *request, const uint64_t reserved[N_DEVICES],
-		 struct graph *g, struct fitted *fitted)
+void context_fit(struct context_request *request, uint64_t host_free,
+		 const uint64_t reserved[N_DEVICES], struct graph *g, struct fitted *fitted)
 {
 	struct fitter f = {.request = request, .g = g, .fitted = fitted};
 	struct context_use use;
 
 	context_open(request, g, &f.first, &use);
-	if (f.first.n_gpus && !set_targets(&f, &use, reserved) && !fit_context(&f, &use) &&
-	    may_move_layers(&f))
+	f.host_target = (int64_t)host_free - DEFAULT_TARGET * MIB;
+	if (!f.first.n_gpus && host_free)
+		fit_context(&f, &use);
+	else if (!set_targets(&f, &use, reserved) && !fit_context(&f, &use) && may_move_layers(&f))
 		fit_layers(&f);
 	context_done(&f.first);
 }

@@ -13,6 +13,7 @@
 #define N_DEVICES (HOST + 1)
 
 #define GRAPH_MAX_SOURCES 7
+#define MOST_BYTES (UINT64_C(1) << 44) /* far above any memory, and far enough below overflow */
 
 /* An index into a graph's tensors. 0 is none, and is skipped among sources. */
 typedef uint32_t tensor;
@@ -66,13 +67,13 @@ static inline struct graph_tensor *graph_at(const struct graph *g, tensor t)
 	return &g->tensors.items[t];
 }
 
-/* A product of sizes that stops far above any memory rather than wrap. */
+/* A product of sizes that stops at MOST_BYTES rather than wrap. */
 static inline uint64_t times(uint64_t a, uint64_t b)
 {
-	const uint64_t most = UINT64_C(1) << 48;
 	uint64_t product;
 
-	return __builtin_mul_overflow(a, b, &product) || product > most ? most : product;
+	return __builtin_mul_overflow(a, b, &product) || product > MOST_BYTES ? MOST_BYTES
+									      : product;
 }
 
 /* An operation with a result of `bytes`; the sources follow, in ggml's order. */

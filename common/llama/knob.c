@@ -77,7 +77,7 @@ static bool sketch_fits(const struct search *s, const struct llama_server *serve
 	CLEANUP(context_done) struct context c = {0};
 	struct context_use use;
 
-	if (server->args.fit && (server->args.main.ctx == LLAMA_AUTO || s->before->fit_cut_experts))
+	if (fit_has_a_say(&server->args))
 		return true;
 	context_open(&request, NULL, &c, &use);
 	for (unsigned d = 0; d < s->before->n_devices; d++)

@@ -4,6 +4,7 @@
 #include "base/str.h"
 
 #define MAX_DIMENSION (UINT32_C(1) << 24) /* of a head, an embedding or a vocabulary */
+#define MAX_MODEL_BYTES (UINT64_C(1) << 43)
 #define MAX_EXPERTS 4096
 #define CUDA_ROW_PADDING 512
 
@@ -127,6 +128,7 @@ static void add_weight(struct llama_model *m, const struct gguf_tensor *t)
 		m->layers[t->layer >= 0 ? (unsigned)t->layer : m->n_layers].weights[role][part] =
 			(uint32_t)m->weights.n;
 	m->unknown_types |= !t->type;
+	m->bytes += MIN(t->bytes, MAX_MODEL_BYTES + 1);
 	*vec_push(&m->weights) = weight;
 }
 
@@ -216,7 +218,7 @@ static void read_layer(struct llama_model *m, struct reader *r, const struct arc
 			 (!layer->recurrent || layer->weights[ATTN_OUT][0]);
 	layer->cache_layer = i;
 	if ((uint64_t)layer->kv_heads * MAX(layer->key_length, layer->value_length) > MAX_DIMENSION)
-		r->absurd = ".attention.head_count_kv";
+		r->absurd = r->absurd ?: ".attention.head_count_kv";
 	else
 		m->widest_v = MAX(m->widest_v, layer->kv_heads * layer->value_length);
 }
@@ -327,6 +329,8 @@ int llama_model_new(const struct gguf *header, struct llama_model **ret, struct 
 		read_weights(m);
 	else if ((r = read_language_model(m, err)) < 0)
 		return r;
+	if (m->bytes > MAX_MODEL_BYTES)
+		return error_set(err, -EBADMSG, "its tensors add up to more than 8 TiB");
 	*ret = TAKE(m);
 	return 0;
 }

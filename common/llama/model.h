@@ -87,6 +87,7 @@ struct llama_model {
 	unsigned n_main_layers;	    /* without them */
 	struct llama_layer *layers; /* and one more, for the tensors outside the blocks */
 	VEC(struct llama_weight) weights;
+	uint64_t bytes; /* of them all */
 	bool unknown_types;
 
 	uint32_t train_ctx, embedding, vocabulary;
