@@ -10,8 +10,9 @@ struct gguf_source {
 	const char *name;
 	uint64_t size; /* of the whole file */
 	/*
-	 * As pread(), but fails with a negative errno, which the parser passes on. A source that
-	 * holds only part of the file answers -EAGAIN, obtains that part, and parses again.
+	 * As pread(), but fails with a negative errno, which the parser passes on: a source that
+	 * holds only the start of a file can answer -EAGAIN to learn that more is needed. Offsets
+	 * never go back.
 	 */
 	ssize_t (*read)(void *context, void *buffer, size_t len, uint64_t offset);
 	void *context;

@@ -49,7 +49,7 @@ static void *read_queue(void *context)
 	return NULL;
 }
 
-/* The first header tells how long the vocabulary is; the others then take two small requests. */
+/* The first header tells how long the vocabulary is; the others take a few small requests. */
 static int read_headers(const struct hub *hub, struct advice *advice, struct error *err)
 {
 	struct header_queue queue = {hub, advice, .next = 1};

@@ -30,8 +30,7 @@ static char *stored_token(void)
 		path = path_join(home, "token");
 	else
 		path = path_in_xdg("XDG_CACHE_HOME", ".cache", "huggingface/token");
-	return path && file_read_text(path, 4 * KIB, &text, NULL) == 0 ? xstrdup(strip(text))
-								       : NULL;
+	return path && file_read_text(path, 4 * KIB, &text, NULL) == 0 ? TAKE(text) : NULL;
 }
 
 int hub_open(struct hub *hub, const struct settings *settings, struct error *err)
@@ -42,11 +41,11 @@ int hub_open(struct hub *hub, const struct settings *settings, struct error *err
 
 	if (r < 0)
 		return error_wrap(err, r, "HF_ENDPOINT");
-	hub->token = xstrdup(settings->value[SETTING_HF_TOKEN]);
-	if (!hub->token && settings_may_discover(settings))
-		hub->token = stored_token();
-	if (isempty(hub->token))
-		str_set(&hub->token, NULL);
+	AUTOFREE char *token = xstrdup(settings->value[SETTING_HF_TOKEN]);
+
+	if (!token && settings_may_discover(settings))
+		token = stored_token();
+	hub->token = token && *strip(token) ? xstrdup(strip(token)) : NULL;
 	secret_register(hub->token);
 	return 0;
 }

@@ -39,7 +39,7 @@ coder() {
 	run -0 llamavet-fetch org/repo --gpu H100
 	asked='map(select(.origin == "store" and (.path | test("Q5"))).headers.Range
 		| [scan("[0-9]+") | tonumber] | .[1] - .[0]) | add'
-	(($(requests "$asked") < 500000))
+	(($(requests "$asked") < 600000))
 	(($(requests "${asked/Q5/Q4}") < 8000000))
 }
 

@@ -223,7 +223,7 @@ has_progress() {
 	faults '{"token": "s3cret-t0ken-value"}'
 	run -3 llamavet-fetch org/repo:Q4_K_M
 	has "gated: accept its terms and set HF_TOKEN"
-	HF_TOKEN=s3cret-t0ken-value run -0 llamavet-fetch --json org/repo:Q4_K_M
+	HF_TOKEN=$'s3cret-t0ken-value\r\n' run -0 llamavet-fetch --json org/repo:Q4_K_M
 	lacks s3cret
 	HF_TOKEN=s3cret-t0ken-value run -0 llamavet-fetch "$STORE/$M" --force
 	[[ $(requests 'map(select(.headers.Authorization).origin) | unique') == '["hub"]' ]]
