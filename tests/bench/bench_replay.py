@@ -58,8 +58,8 @@ def first_token(bench):
             theirs, seconds = launch_to_request(server, [*curl, server.url])
             early.append(ours - theirs)
             late.append(report["hops"][0]["first_token_ms"] - 1000 * seconds)
-    bench.figure("replay: first token, over curl -N", statistics.median(late), "ms", under=1)
-    bench.figure("replay: start and eviction check, over curl", statistics.median(early), "ms", under=5)
+    for what, added, limit in (("first token", late, 1), ("start, eviction check", early, 5)):
+        bench.figure(f"replay: {what}, over curl -N", statistics.median(added), "ms", under=limit)
 
 
 def run(bench):

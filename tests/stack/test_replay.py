@@ -9,7 +9,7 @@ import subprocess
 import time
 
 import pytest
-from servers import PATIENCE, Server, llama_command, wait_until
+from servers import PATIENCE, Server, free_port, llama_command, wait_until
 
 ASK = ("--json", "--model", "tiny", "--prompt", "Hello")
 SHORT = ("--set", "max_tokens=8")
@@ -214,6 +214,21 @@ def test_shrink_finds_the_size_of_the_context(llamavet, start_llama_server, mode
     report = llamavet("replay", *ask).json
     assert report["findings"][0]["cause"] == "context-overflow"
     assert 980 < report["shrink"]["tokens_passing"] < 1024 <= report["shrink"]["tokens"] < 1070
+
+
+def test_shrink_outlives_the_crashes_that_it_causes(llamavet, start_swap, start_tap, model):
+    def die_on_long_chat(request):
+        if request.path.endswith("/chat/completions") and len(request.body) > 1000:
+            os.kill(*swap.children(), signal.SIGKILL)
+
+    port = free_port()
+    tap = start_tap(f"http://127.0.0.1:{port}", die_on_long_chat)
+    swap = start_swap({"tiny": {"cmd": llama_command(model, port=port), "proxy": tap.url}})
+    ask = (*ASK, *SHORT, "--swap-url", swap.url)
+    assert llamavet("replay", *ask).returncode == 0
+    report = llamavet("replay", *ask, "--fill", "90%", "--shrink").json
+    assert report["findings"][0]["cause"] == "upstream-crash"
+    assert 0 < report["shrink"]["tokens_passing"] < report["shrink"]["tokens"] < 1100
 
 
 def test_parallel_meets_the_concurrency_limit(llamavet, start_swap, slow_model):
