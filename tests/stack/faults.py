@@ -8,7 +8,7 @@ llama-server what it is doing, never by sleeping.
 import os
 import signal
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from openwebui import User
 from servers import LlamaServer, LlamaSwap, http, wait_until
@@ -78,20 +78,22 @@ def pause_first(scene):
 class Fault:
     inject: Callable
     cause: str | None  # the truth, as triage should name it
-    flags: list = field(default_factory=list)  # for llama-server
+    says: str = ""  # what llama-server prints about it
+    breaks_start: tuple = ()  # flags that keep llama-server from starting
     impatient: bool = False  # Open WebUI gives up after CLIENT_TIMEOUT
-    starts: bool = True  # llama-server gets as far as listening
 
 
 FAULTS = {
-    "healthy": Fault(ask, None),
-    "user-stop": Fault(press_stop, None),
+    "healthy": Fault(ask, None, "stop processing"),
+    "user-stop": Fault(press_stop, None, "cancel task"),
     "kill-midstream": Fault(signal_at(Scene.midstream, signal.SIGKILL), "upstream-crash"),
     "kill-before-token": Fault(signal_at(Scene.reading_prompt, signal.SIGKILL), "upstream-crash"),
-    "context-overflow": Fault(overflow, "context-overflow"),
-    "missing-model": Fault(ask, "model-file-unreadable", ["-m", "gone.gguf"], starts=False),
-    "bad-flag": Fault(ask, "bad-flag", ["--no-such-flag"], starts=False),
-    "slow-reply": Fault(outlast, "client-timeout", impatient=True),
+    "context-overflow": Fault(overflow, "context-overflow", "exceeds the available context"),
+    "missing-model": Fault(
+        ask, "model-file-unreadable", "failed to open GGUF", breaks_start=("-m", "gone.gguf")
+    ),
+    "bad-flag": Fault(ask, "bad-flag", "invalid argument", breaks_start=("--no-such-flag",)),
+    "slow-reply": Fault(outlast, "client-timeout", "cancel task", impatient=True),
     "hang-midstream": Fault(
         signal_at(Scene.midstream, signal.SIGSTOP), "upstream-hang", impatient=True
     ),

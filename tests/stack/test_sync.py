@@ -99,11 +99,12 @@ def assert_changed(site, start):
         assert now[name] == start[name]
     assert now["reviewer"] == start["reviewer"] | {"base_model_id": "coder-30b"}
     assert now["poet"] == start["poet"] | {"is_active": False}
-    assert now["settings"] == start["settings"] | {
+    changes = {
         "DEFAULT_MODELS": "coder-30b",
-        "DEFAULT_PINNED_MODELS": "coder-9b",
+        "DEFAULT_PINNED_MODELS": "coder-9b",  # early 0.6 has none
         "TASK_MODEL_EXTERNAL": "",
     }
+    assert now["settings"] == {k: changes.get(k, v) for k, v in start["settings"].items()}
     return now
 
 
