@@ -202,13 +202,13 @@ cJSON *request_edit(struct request *request)
 
 int request_set(struct request *request, const char *assignment, struct error *err)
 {
-	const char *text = strchr(assignment, '=');
+	const char *equals = strchr(assignment, '=');
 	AUTOFREE char *key = xstrndup(assignment, strcspn(assignment, "="));
 	CLEANUP(strv_done) struct strv steps = {0};
 	cJSON *object = request_edit(request), *value = NULL;
 
 	strv_split(&steps, key, ". ");
-	if (!text++ || !steps.n)
+	if (!equals || !steps.n)
 		return error_set(err, -EINVAL, "--set takes KEY=VALUE, not '%s'", assignment);
 	for (size_t i = 0; i + 1 < steps.n; i++) {
 		object =
@@ -217,6 +217,9 @@ int request_set(struct request *request, const char *assignment, struct error *e
 			return error_set(err, -EINVAL, "--set %s: %s is not an object", key,
 					 steps.items[i]);
 	}
+
+	const char *text = equals + 1;
+
 	if (streq(key, "model"))
 		str_set(&request->webui_model, NULL);
 	if (!*text)

@@ -224,7 +224,10 @@ static void show_shrink(const struct replay *r)
 	if (s->found.passing.json)
 		show_size("  Does not ", &s->found.passing, s->tokens_passing);
 	else if (s->finished)
-		out_wrap("  ", "Even the shortest fails, so the length is not the cause.");
+		out_wrap(
+			"  ",
+			"Even the shortest fails: either the length is not the cause, or the server "
+			"did not recover from the first failure.");
 	if (s->found.last)
 		out_wrap("  Kept     ", "messages %zu to %zu and any system message%s",
 			 s->found.first, s->found.last,
