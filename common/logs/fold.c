@@ -9,18 +9,21 @@
 /* Open WebUI's titles, tags and follow-ups are short, and not streamed. */
 #define TASK_REPLY_BYTES 2000
 
-static struct group *find_group(struct judge *j, const struct site *site, enum cause cause, const char *model)
+static struct group *find_group(struct judge *j, const struct site *site, enum cause cause,
+				const char *model)
 {
 	const bool untied = site_is_untied(site);
 
 	vec_foreach(g, &j->groups)
-		if (g->finding->cause == cause && g->untied == untied && streq(g->host, site->host) &&
+		if (g->finding->cause == cause && g->untied == untied &&
+		    streq(g->host, site->host) &&
 		    (cause == CAUSE_SWAP_THRASH || streq(g->finding->model, model)))
 			return g;
 	return NULL;
 }
 
-struct group *fold(struct judge *j, const struct site *site, const struct finding *f, bool new_incident)
+struct group *fold(struct judge *j, const struct site *site, const struct finding *f,
+		   bool new_incident)
 {
 	struct group *g = find_group(j, site, f->cause, f->model);
 	const char *model = g || j->groups.n < GROUPS_MAX ? f->model : NULL;
@@ -73,7 +76,8 @@ void fold_death(struct group *g, usec_t time)
 
 void fold_thrash(struct judge *j, const struct site *site, const struct life *life)
 {
-	CLEANUP(finding_freep) struct finding *f = finding_new(CAUSE_SWAP_THRASH, CONFIDENCE_PROVED, life_name(life));
+	CLEANUP(finding_freep)
+	struct finding *f = finding_new(CAUSE_SWAP_THRASH, CONFIDENCE_PROVED, life_name(life));
 	const struct group *before = find_group(j, site, f->cause, NULL);
 	const size_t n = before ? before->finding->evidence.n : 0;
 
@@ -83,7 +87,8 @@ void fold_thrash(struct judge *j, const struct site *site, const struct life *li
 
 		finding_evidence(f, e->source, e->time, "%s", e->text);
 	}
-	finding_evidence(f, life->ready_line.source, wall_time(life->ready.time), "%s", life->ready_line.text);
+	finding_evidence(f, life->ready_line.source, wall_time(life->ready.time), "%s",
+			 life->ready_line.text);
 	finding_seen(f, wall_time(life->ready.time));
 
 	struct group *g = fold(j, site, f, true);
@@ -101,15 +106,23 @@ static void describe_thrash(struct group *g)
 	AUTOFREE char *models = strv_join(&g->models, ", ");
 	CLEANUP(strbuf_done) struct strbuf text = {0};
 
-	strbuf_printf(&text, "Models keep evicting each other%s%s. %s load%s brought back a model that had just been unloaded",
-		      *models ? ": " : "", models, FMT_INT(f->count), plural(f->count));
+	strbuf_printf(
+		&text,
+		"Models keep evicting each other%s%s. %s load%s brought back a model that had just been unloaded",
+		*models ? ": " : "", models, FMT_INT(f->count), plural(f->count));
 	if (g->wasted)
 		strbuf_printf(&text, ", which wasted %s", FMT_DURATION(g->wasted));
 	strbuf_putc(&text, '.');
 	if (g->task_model) {
-		strbuf_printf(&text, " The replies of %s are short and go to Open WebUI, so its title and tag requests are the suspect.", g->task_model);
-		finding_fix(f, "In Open WebUI's Admin Settings > Interface, set the task model to Current Model; "
-			       "or keep %s resident, in a llama-swap group with persistent: true and exclusive: false.", g->task_model);
+		strbuf_printf(
+			&text,
+			" The replies of %s are short and go to Open WebUI, so its title and tag requests are the suspect.",
+			g->task_model);
+		finding_fix(
+			f,
+			"In Open WebUI's Admin Settings > Interface, set the task model to Current Model; "
+			"or keep %s resident, in a llama-swap group with persistent: true and exclusive: false.",
+			g->task_model);
 	}
 	finding_summary(f, "%s", text.data);
 	json_add_strings(f->extra, "models", g->models.items);
@@ -126,10 +139,12 @@ static void describe_group(struct group *g)
 	if (f->cause == CAUSE_SWAP_THRASH)
 		describe_thrash(g);
 	if (b->deaths >= LOOP_DEATHS)
-		finding_summary(f, "%s It is a crash loop: %s failures in %s.", finding_get_summary(f), FMT_INT(b->deaths),
+		finding_summary(f, "%s It is a crash loop: %s failures in %s.",
+				finding_get_summary(f), FMT_INT(b->deaths),
 				FMT_DURATION(b->last - b->first));
 	if (g->hits > 1 || (g->hits && f->count > 1))
-		finding_summary(f, "%s %s request%s hit.", finding_get_summary(f), FMT_INT(g->hits), g->hits == 1 ? " was" : "s were");
+		finding_summary(f, "%s %s request%s hit.", finding_get_summary(f), FMT_INT(g->hits),
+				g->hits == 1 ? " was" : "s were");
 	json_add_bool(f->extra, "crash_loop", b->deaths >= LOOP_DEATHS);
 	json_add_int(f->extra, "requests_hit", (int64_t)g->hits);
 
@@ -155,8 +170,10 @@ static int by_weight(const void *left, const void *right)
 	for (size_t i = 0; i < 2; i++) {
 		const struct finding *f = pair[i]->finding;
 
-		keys[i][0] = pair[i]->untied && f->cause != CAUSE_HOST_OOM_KILL && f->cause != CAUSE_GPU_FAULT;
-		keys[i][1] = f->cause == CAUSE_START_FAILED || f->cause == CAUSE_UPSTREAM_CRASH || f->cause == CAUSE_PROXY_STOPPED;
+		keys[i][0] = pair[i]->untied && f->evidence.n &&
+			     streq(f->evidence.items[0].source, "llama-server");
+		keys[i][1] = f->cause == CAUSE_START_FAILED || f->cause == CAUSE_UPSTREAM_CRASH ||
+			     f->cause == CAUSE_PROXY_STOPPED;
 		keys[i][2] = -(int64_t)f->confidence;
 		keys[i][3] = -(int64_t)MAX(f->count, pair[i]->hits);
 		keys[i][4] = (int64_t)pair[i]->order;
@@ -171,9 +188,11 @@ static bool is_wanted(const struct judge *j, const struct group *g)
 {
 	const char *model = j->query->model;
 
-	if (j->following && !g->finding->count) /* more requests ran into an incident that is known */
+	if (j->following &&
+	    !g->finding->count) /* more requests ran into an incident that is known */
 		return false;
-	return !model || !g->finding->model || streq(g->finding->model, model) || strv_contains(&g->models, model);
+	return !model || !g->finding->model || streq(g->finding->model, model) ||
+	       strv_contains(&g->models, model);
 }
 
 void fold_finish(struct judge *j, bool name_hosts, struct report *to)

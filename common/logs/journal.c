@@ -18,8 +18,8 @@
 struct journal {
 	struct source source;
 	sd_journal *handle;
-	bool system;	   /* the kernel's and systemd's entries, not the unit's own */
-	bool several;	   /* units */
+	bool system;  /* the kernel's and systemd's entries, not the unit's own */
+	bool several; /* units */
 	bool follow;
 	char *only_host;   /* NULL if there may be several */
 	bool at_entry;	   /* the current entry is still to be returned */
@@ -59,7 +59,8 @@ static void field_values(sd_journal *handle, const char *name, struct strv *ret)
 
 	if (sd_journal_query_unique(handle, name) < 0)
 		return;
-	SD_JOURNAL_FOREACH_UNIQUE(handle, data, len) {
+	SD_JOURNAL_FOREACH_UNIQUE(handle, data, len)
+	{
 		const struct span value = field_value(data, len, name);
 
 		strv_take(ret, xstrndup(value.at, value.len));
@@ -85,7 +86,9 @@ static int journal_next(struct source *s, struct record *ret)
 
 	if (r <= 0) {
 		s->ended = !j->follow;
-		return r == 0 && j->follow ? MIN(sd_journal_process(j->handle), 0) : r;
+		if (j->follow)
+			sd_journal_process(j->handle); /* notices new and rotated files */
+		return r;
 	}
 	sd_journal_get_realtime_usec(j->handle, &time);
 	j->last_time = (usec_t)time;
@@ -105,7 +108,8 @@ static int journal_next(struct source *s, struct record *ret)
 	if (ret->text.len && memchr(ret->text.at, '\033', ret->text.len)) {
 		strbuf_truncate(&j->plain, 0);
 		strbuf_add(&j->plain, ret->text.at, ret->text.len);
-		ret->text = (struct span){j->plain.data, strip_colours(j->plain.data, j->plain.len)};
+		ret->text =
+			(struct span){j->plain.data, strip_colours(j->plain.data, j->plain.len)};
 	}
 	return 1;
 }
@@ -161,7 +165,7 @@ static char *find_closed_file(const char *folder)
 	char *closed = NULL;
 	glob_t found;
 
-	if (access(folder, R_OK | X_OK) < 0)
+	if (access(folder, R_OK) < 0)
 		return errno == EACCES ? xstrdup(folder) : NULL;
 	if (glob(pattern, GLOB_BRACE, NULL, &found) != 0)
 		return NULL;
@@ -172,7 +176,8 @@ static char *find_closed_file(const char *folder)
 	return closed;
 }
 
-static int journal_new(const struct strv *paths, bool follow, struct journal **ret, struct error *err)
+static int journal_new(const struct strv *paths, bool follow, struct journal **ret,
+		       struct error *err)
 {
 	CLEANUP(journal_freep) struct journal *j = xcalloc(1, sizeof(*j));
 	CLEANUP(strv_done) struct strv hosts = {0};
@@ -233,12 +238,15 @@ static usec_t first_time(sd_journal *handle, const char *name, const char *value
 /* Collects "FIELD=value" for the named unit, or container, or failing those program. */
 static void find_unit(sd_journal *handle, const char *name, struct strv *matches)
 {
-	AUTOFREE char *unit = xasprintf("%s%s", name, endswith(name, ".service") || endswith(name, ".scope") ? "" : ".service");
+	AUTOFREE char *unit =
+		xasprintf("%s%s", name,
+			  endswith(name, ".service") || endswith(name, ".scope") ? "" : ".service");
 
 	for (size_t i = 0; i < ARRAY_SIZE(unit_fields); i++) {
 		const char *value = *unit_fields[i] == '_' ? unit : name;
 
-		if ((i + 1 < ARRAY_SIZE(unit_fields) || !matches->n) && first_time(handle, unit_fields[i], value))
+		if ((i + 1 < ARRAY_SIZE(unit_fields) || !matches->n) &&
+		    first_time(handle, unit_fields[i], value))
 			strv_pushf(matches, "%s=%s", unit_fields[i], value);
 	}
 }
@@ -259,16 +267,19 @@ static void find_llamas(sd_journal *handle, struct strv *matches, struct strv *n
 	}
 }
 
-static int explain_no_unit(sd_journal *handle, const struct strv *paths, const char *unit, struct error *err)
+static int explain_no_unit(sd_journal *handle, const struct strv *paths, const char *unit,
+			   struct error *err)
 {
 	CLEANUP(strv_done) struct strv matches = {0}, names = {0};
 	AUTOFREE char *closed = paths->n ? find_closed_file(paths->items[0])
 					 : find_closed_file("/var/log/journal") ?: find_closed_file("/run/log/journal");
 
 	if (closed)
-		return error_set(err, -EACCES,
-				 "no permission to read %s; run as root, or join the group that may: "
-				 "sudo usermod -aG systemd-journal $USER", closed);
+		return error_set(
+			err, -EACCES,
+			"no permission to read %s; run as root, or join the group that may: "
+			"sudo usermod -aG systemd-journal $USER",
+			closed);
 	sd_journal_flush_matches(handle);
 	if (sd_journal_seek_head(handle) < 0 || sd_journal_next(handle) <= 0)
 		return error_set(err, -ENODATA, "it is empty%s",
@@ -277,7 +288,8 @@ static int explain_no_unit(sd_journal *handle, const struct strv *paths, const c
 
 	AUTOFREE char *others = strv_join(&names, ", ");
 
-	return error_set(err, -ENODATA, "it has no entries of the unit %s; %s%s", unit ?: "llama-swap",
+	return error_set(err, -ENODATA, "it has no entries of the unit %s; %s%s",
+			 unit ?: "llama-swap",
 			 names.n ? "it has some of " : "name the right one with --unit", others);
 }
 
@@ -299,25 +311,30 @@ static int find_boot(sd_journal *handle, const char *boot, char **ret, struct er
 
 		for (size_t k = 0; k < ids.n; k++)
 			earlier += starts[k] < starts[i];
-		if (by_place ? place == earlier + 1 - (place > 0 ? 0 : (int64_t)ids.n) : strcaseeq(boot, ids.items[i])) {
+		if (by_place ? place == earlier + 1 - (place > 0 ? 0 : (int64_t)ids.n)
+			     : strcaseeq(boot, ids.items[i])) {
 			*ret = xasprintf("_BOOT_ID=%s", ids.items[i]);
 			return 0;
 		}
 	}
-	return error_set(err, -ENODATA, "it has no boot %s; journalctl --list-boots lists its %zu", boot, ids.n);
+	return error_set(err, -ENODATA, "it has no boot %s; journalctl --list-boots lists its %zu",
+			 boot, ids.n);
 }
 
 /* From the entry before the first that counts, goes back to where the context begins. */
 static void step_back(struct journal *j)
 {
-	j->context = 1 + MAX(sd_journal_previous_skip(j->handle, CONTEXT_ENTRIES), 0);
+	const int steps = sd_journal_previous_skip(j->handle, CONTEXT_ENTRIES);
+
+	j->context = 1 + MAX(steps, 0);
 	j->at_entry = true;
 }
 
 static void seek_after_time(struct journal *j, usec_t time)
 {
 	j->newer_than = time;
-	if (sd_journal_seek_realtime_usec(j->handle, (uint64_t)time) >= 0 && sd_journal_previous(j->handle) > 0)
+	if (sd_journal_seek_realtime_usec(j->handle, (uint64_t)time) >= 0 &&
+	    sd_journal_previous(j->handle) > 0)
 		step_back(j);
 	else
 		sd_journal_seek_head(j->handle);
@@ -346,7 +363,8 @@ static usec_t seek_last(struct journal *j, int64_t count)
 	const uint64_t steps = (uint64_t)MIN(count, INT32_MAX - 1) + 1;
 	uint64_t time = 0;
 
-	if (sd_journal_seek_tail(j->handle) < 0 || sd_journal_previous_skip(j->handle, steps) < (int)steps) {
+	if (sd_journal_seek_tail(j->handle) < 0 ||
+	    sd_journal_previous_skip(j->handle, steps) < (int)steps) {
 		sd_journal_seek_head(j->handle);
 		return 0;
 	}

@@ -15,7 +15,8 @@
 
 static bool request_failed(const struct request *r)
 {
-	return r->facts.how == LOGS_CUT || (r->facts.how == LOGS_COMPLETE && r->facts.status >= 400);
+	return r->facts.how == LOGS_CUT ||
+	       (r->facts.how == LOGS_COMPLETE && r->facts.status >= 400);
 }
 
 static struct group *report_life(struct judge *j, struct site *site, struct life *life)
@@ -40,12 +41,17 @@ static bool struck(const struct life *life, const struct request *r)
 	if (life->how == LOGS_NEVER_READY && !waited)
 		return false;
 	if (r->facts.how == LOGS_CLIENT_LEFT) /* where the server's end went unlogged */
-		return r->facts.status == 200 && life == r->life && life->how == LOGS_DIED && near(at, end, SEC / 2, 4);
+		return r->facts.status == 200 && life == r->life && life->how == LOGS_DIED &&
+		       near(at, end, SEC / 2, 4);
 	if (r->facts.how == LOGS_COMPLETE && !waited)
+		return false;
+	/* llama-swap may log a death after its request, but not the start of that same process. */
+	if (at.seq > end.seq && life->start.seq > end.seq &&
+	    (life->output.first.seq || !together(at, end)))
 		return false;
 	if (at.time && end.time)
 		return at.time >= end.time - r->facts.duration - 2 * SEC &&
-		       at.time <= end.time + (r->facts.how == LOGS_CUT ? MINUTE : 2 * SEC) && (at.seq < end.seq || life->start.seq < end.seq || together(at, end));
+		       at.time <= end.time + (r->facts.how == LOGS_CUT ? MINUTE : 2 * SEC);
 	return at.seq < end.seq ? life == r->life : together(at, end);
 }
 
@@ -58,14 +64,16 @@ static struct life *culprit(struct site *site, const struct request *r, enum pas
 		return own;
 	if (r->facts.model_guessed || !own)
 		life_foreach_back(life, site)
-			if ((life_failed(life) || life->exit.line.at.seq) && struck(life, r) && life_verdict(site, life, pass))
+			if ((life_failed(life) || life->exit.line.at.seq) && struck(life, r) &&
+			    life_verdict(site, life, pass))
 				return life;
 	if (!own || !request_failed(r) || r->facts.status / 100 == 4)
 		return NULL;
 	if (own->state == LIFE_STARTING && !own->output.has_worked)
 		return life_verdict(site, own, pass) ? own : NULL;
 	/* It lives on with a broken device, or an old release does not start it again. */
-	if (life_failed(own) ? r->facts.status > 500 && r->facts.duration < AT_ONCE && r->facts.bytes != START_FAILED_BYTES
+	if (life_failed(own) ? r->facts.status > 500 && r->facts.duration < AT_ONCE &&
+				       r->facts.bytes != START_FAILED_BYTES
 			     : own->output.weight >= WEIGHT_GENERAL)
 		return life_verdict(site, own, pass) ? own : NULL;
 	return NULL;
@@ -77,7 +85,8 @@ static struct finding *fault_finding(struct fault *fault)
 		return fault->finding;
 
 	const bool about_proxy = fault->rule && fault->rule->kind == EV_UNIT_DIED;
-	struct finding *f = claim_finding(&fault->claim, *fault->model ? fault->model : life_name(fault->life));
+	struct finding *f =
+		claim_finding(&fault->claim, *fault->model ? fault->model : life_name(fault->life));
 
 	if (about_proxy || (fault->rule && fault->rule->flags & FATAL))
 		f->severity = STATUS_CRITICAL;
@@ -99,7 +108,8 @@ static int64_t distance(const struct fault *fault, const struct request *r)
 	const enum cause cause = fault->claim.cause;
 	const bool failed = request_failed(r);
 
-	if (!fault->rule || fault->explained || fault->rule->flags & (FATAL | SYSTEM | UNIT) || cause == CAUSE_CONFIG_ERROR)
+	if (!fault->rule || fault->explained || fault->rule->flags & (FATAL | SYSTEM | UNIT) ||
+	    cause == CAUSE_CONFIG_ERROR)
 		return -1;
 	if (cause == CAUSE_REVERSE_PROXY_TIMEOUT ? !failed && r->facts.how != LOGS_CLIENT_LEFT
 	    : fault->rule->kind == EV_TASK_END	 ? failed || r->facts.how != LOGS_COMPLETE
@@ -110,7 +120,9 @@ static int64_t distance(const struct fault *fault, const struct request *r)
 	const int64_t penalty = failed ? 0 : DAY;
 
 	if (a.time && b.time)
-		return near(a, b, fault->estimated ? ESTIMATE_SLACK : 2 * SEC, 0) ? llabs(a.time - b.time) + penalty : -1;
+		return near(a, b, fault->estimated ? ESTIMATE_SLACK : 2 * SEC, 0)
+			       ? llabs(a.time - b.time) + penalty
+			       : -1;
 	if (fault->estimated)
 		return fault->life == r->life ? penalty : -1;
 	return together(a, b) ? (int64_t)(MAX(a.seq, b.seq) - MIN(a.seq, b.seq)) + penalty : -1;
@@ -155,13 +167,19 @@ static struct finding *unexplained_finding(const struct request *r, const char *
 	if (facts->how == LOGS_CUT)
 		finding_summary(f, "The model was unloaded while it was answering.");
 	else
-		finding_summary(f, "%s %s failed with status %d, and no line says why.%s", facts->method, facts->path, facts->status,
-				facts->status != 400	   ? ""
-				: facts->duration < MSEC ? " Older releases of llama-swap answer so for a model that they do not have."
-							 : " A prompt that is longer than the context ends so, as does one that the chat template refuses.");
+		finding_summary(
+			f, "%s %s failed with status %d, and no line says why.%s", facts->method,
+			facts->path, facts->status,
+			facts->status != 400 ? ""
+			: facts->duration < MSEC
+				? " Older releases of llama-swap answer so for a model that they do not have."
+				: " A prompt that is longer than the context ends so, as does one that the chat template refuses.");
 	if (facts->how == LOGS_CUT || (r->life && r->life->output.first.seq))
-		finding_fix(f, "%s", facts->how == LOGS_CUT ? "Find who called /unload or changed the config."
-							    : "Send the request again with llamavet replay, which shows the reply's own error.");
+		finding_fix(
+			f, "%s",
+			facts->how == LOGS_CUT
+				? "Find who called /unload or changed the config."
+				: "Send the request again with llamavet replay, which shows the reply's own error.");
 	return f;
 }
 
@@ -173,9 +191,11 @@ static struct finding *status_finding(const struct request *r)
 	const bool at_once = facts->duration < AT_ONCE;
 	struct finding *f;
 
-	if (facts->how == LOGS_CUT && !(r->life && r->life->how == LOGS_STOPPED && together(r->life->end, r->line.at))) {
+	if (facts->how == LOGS_CUT &&
+	    !(r->life && r->life->how == LOGS_STOPPED && together(r->life->end, r->line.at))) {
 		f = finding_new(CAUSE_UPSTREAM_CRASH, CONFIDENCE_LIKELY, model);
-		finding_summary(f, "The server dropped the connection before its reply was complete.");
+		finding_summary(f,
+				"The server dropped the connection before its reply was complete.");
 		return f;
 	}
 	if (facts->status == 401)
@@ -185,13 +205,19 @@ static struct finding *status_finding(const struct request *r)
 	if (facts->status == 404 && at_once && !r->from_server)
 		return finding_new(CAUSE_UNKNOWN_MODEL, CONFIDENCE_LIKELY, NULL);
 	/* A 502 for a lost connection has no body; one with a body is an older release's own. */
-	if (facts->status == 502 && facts->how == LOGS_COMPLETE && (facts->bytes == START_FAILED_BYTES || (facts->bytes && facts->duration < SEC))) {
+	if (facts->status == 502 && facts->how == LOGS_COMPLETE &&
+	    (facts->bytes == START_FAILED_BYTES || (facts->bytes && facts->duration < SEC))) {
 		f = finding_new(CAUSE_START_FAILED, CONFIDENCE_LIKELY, NULL);
-		finding_summary(f, "llama-swap could not start a model. This release gives the reason only to the client.");
-		finding_fix(f, "Read the reply's body, or send the request again with llamavet replay.");
+		finding_summary(
+			f,
+			"llama-swap could not start a model. This release gives the reason only to the client.");
+		finding_fix(
+			f,
+			"Read the reply's body, or send the request again with llamavet replay.");
 		return f;
 	}
-	return unexplained_finding(r, facts->status == 400 && facts->duration < MSEC ? NULL : model);
+	return unexplained_finding(r,
+				   facts->status == 400 && facts->duration < MSEC ? NULL : model);
 }
 
 /* The fault that a request only suffers from, along with others. */
@@ -223,7 +249,8 @@ static struct group *report_fault(struct judge *j, struct site *site, struct fau
 	return g;
 }
 
-static void judge_request(struct judge *j, struct site *site, struct request *r, struct fault *fault, enum pass pass)
+static void judge_request(struct judge *j, struct site *site, struct request *r,
+			  struct fault *fault, enum pass pass)
 {
 	CLEANUP(finding_freep) struct finding *own = NULL;
 	struct finding *f = NULL;
@@ -231,9 +258,11 @@ static void judge_request(struct judge *j, struct site *site, struct request *r,
 
 	fault = lasting_fault(site, r) ?: fault;
 
-	struct life *life = fault && fault->claim.cause != CAUSE_UNEXPLAINED ? NULL : culprit(site, r, pass);
+	struct life *life =
+		fault && fault->claim.cause != CAUSE_UNEXPLAINED ? NULL : culprit(site, r, pass);
 
-	if (!life && !fault && r->life && r->facts.how == LOGS_CLIENT_LEFT && life_hang_verdict(site, r->life, r, j->following))
+	if (!life && !fault && r->life && r->facts.how == LOGS_CLIENT_LEFT &&
+	    life_hang_verdict(site, r->life, r, j->following))
 		life = r->life;
 	if (life) {
 		life_hold(&r->life, life);
@@ -250,7 +279,8 @@ static void judge_request(struct judge *j, struct site *site, struct request *r,
 		if (!fault->reported)
 			cite_request(r, f);
 		g = report_fault(j, site, fault);
-	} else if ((r->facts.how != LOGS_CUT && (own = timeout_verdict(site, r))) || (request_failed(r) && (own = status_finding(r)))) {
+	} else if ((r->facts.how != LOGS_CUT && (own = timeout_verdict(site, r))) ||
+		   (request_failed(r) && (own = status_finding(r)))) {
 		finding_seen(own, wall_time(r->line.at.time));
 		cite_request(r, own);
 		g = fold(j, site, f = own, true);
@@ -305,16 +335,21 @@ static void report_no_gpu(struct judge *j, struct site *site, struct life *life)
 	CLEANUP(finding_freep) struct finding *f = claim_finding(no_gpu, life_name(life));
 
 	/* Where it fails for another reason, that is the news. */
-	f->severity = life->finding && life->finding->cause != CAUSE_START_FAILED && life->finding->cause != CAUSE_UPSTREAM_CRASH ? STATUS_WARNING : f->severity;
+	f->severity = life->finding && life->finding->cause != CAUSE_START_FAILED &&
+				      life->finding->cause != CAUSE_UPSTREAM_CRASH
+			      ? STATUS_WARNING
+			      : f->severity;
 	finding_seen(f, wall_time(no_gpu->line.at.time ?: life->start.time));
 	quote_cite(&no_gpu->line, f);
 	fold(j, site, f, true);
 	life->no_gpu_reported = true;
 }
 
-static void judge_life(struct judge *j, struct site *site, struct life *life, uint64_t horizon, enum pass pass)
+static void judge_life(struct judge *j, struct site *site, struct life *life, uint64_t horizon,
+		       enum pass pass)
 {
-	const bool settled = MAX(life->end.seq, life_failure_moment(life).seq) <= horizon || life->tie;
+	const bool settled =
+		MAX(life->end.seq, life_failure_moment(life).seq) <= horizon || life->tie;
 
 	if (!settled || (pass == PASS_MAKE_ROOM && life->state != LIFE_ENDED))
 		return;
@@ -326,7 +361,8 @@ static void judge_life(struct judge *j, struct site *site, struct life *life, ui
 	if (life->output.no_gpu.cause && life->no_gpu_counts && !life->no_gpu_reported &&
 	    (pass == PASS_FINAL || life->state != LIFE_STARTING))
 		report_no_gpu(j, site, life);
-	if (life->thrashed && life->ready_counts && !life->thrash_reported && (life->requests || pass != PASS_SETTLED)) {
+	if (life->thrashed && life->ready_counts && !life->thrash_reported &&
+	    (life->requests || pass != PASS_SETTLED)) {
 		fold_thrash(j, site, life);
 		life->thrash_reported = true;
 	}
@@ -339,7 +375,8 @@ static void drop_lives(struct judge *j, struct site *site, uint64_t horizon, enu
 	vec_foreach(item, &site->lives) {
 		struct life *life = *item;
 
-		if (pass != PASS_FINAL && (life->state != LIFE_ENDED || life->end.seq > horizon || life->users)) {
+		if (pass != PASS_FINAL &&
+		    (life->state != LIFE_ENDED || life->end.seq > horizon || life->users)) {
 			site->lives.items[kept++] = life;
 			continue;
 		}
@@ -354,7 +391,8 @@ void judge_site(struct judge *j, struct site *site, uint64_t horizon, enum pass 
 {
 	if (site->unlogged.line.at.seq <= horizon)
 		track_unlogged(site);
-	if (pass == PASS_FINAL && site->stop.line.at.seq && !site->stop.orderly && !site->stop.reported)
+	if (pass == PASS_FINAL && site->stop.line.at.seq && !site->stop.orderly &&
+	    !site->stop.reported)
 		track_harmful_stop(site, CONFIDENCE_POSSIBLE, NULL);
 	for (size_t i = 0; i + LIVES_KEPT_OPEN < site->lives.n && pass != PASS_FINAL; i++)
 		if (site->lives.items[i]->state != LIFE_ENDED && !site->lives.items[i]->users)

@@ -23,18 +23,27 @@ static char *speed_cell(const struct logs_speed *s)
 static void show_models(const struct logs_result *result)
 {
 	AUTOTABLE struct libscols_table *table =
-		table_new("~MODEL", ">REQUESTS", ">FAILED", ">LOADS", ">LOAD TIME", ">PROMPT T/S", ">GEN T/S", NULL);
+		table_new("~MODEL", ">REQUESTS", ">FAILED", ">LOADS", ">LOAD TIME", ">PROMPT T/S",
+			  ">GEN T/S", NULL);
 	bool any_speed = false;
 
 	vec_foreach(m, &result->models) {
-		AUTOFREE char *name = xasprintf("%s%s%s", m->name ?: "(none)", m->host ? " on " : "", m->host ?: "");
-		AUTOFREE char *failed = m->failed_requests ? xasprintf("%s (%.1f%%)", FMT_INT(m->failed_requests), 100 * failure_rate(m)) : xstrdup("0");
-		AUTOFREE char *loads = m->failed_loads ? xasprintf("%s, %s failed", FMT_INT(m->loads), FMT_INT(m->failed_loads)) : xstrdup(FMT_INT(m->loads));
+		AUTOFREE char *name = xasprintf("%s%s%s", m->name ?: "(none)",
+						m->host ? " on " : "", m->host ?: "");
+		AUTOFREE char *failed =
+			m->failed_requests ? xasprintf("%s (%.1f%%)", FMT_INT(m->failed_requests),
+						       100 * failure_rate(m))
+					   : xstrdup("0");
+		AUTOFREE char *loads = m->failed_loads
+					       ? xasprintf("%s, %s failed", FMT_INT(m->loads),
+							   FMT_INT(m->failed_loads))
+					       : xstrdup(FMT_INT(m->loads));
 		AUTOFREE char *prompt = speed_cell(&m->prompt);
 		AUTOFREE char *generation = speed_cell(&m->generation);
 
 		table_row(table, NULL, name, FMT_INT(m->requests), failed, loads,
-			  m->timed_loads ? FMT_DURATION(mean_load_time(m)) : "-", prompt, generation);
+			  m->timed_loads ? FMT_DURATION(mean_load_time(m)) : "-", prompt,
+			  generation);
 		any_speed |= m->generation.time || m->prompt.time;
 	}
 	if (!result->models.n) {
@@ -43,7 +52,9 @@ static void show_models(const struct logs_result *result)
 	}
 	table_print(table, 0);
 	if (!any_speed)
-		out_wrap("", "Speeds come from llama-server's output; logToStdout: both in llama-swap's config logs it.");
+		out_wrap(
+			"",
+			"Speeds come from llama-server's output; logToStdout: both in llama-swap's config logs it.");
 }
 
 static void add_speed(cJSON *object, const char *key, const struct logs_speed *s)
@@ -89,15 +100,18 @@ static char *extent(const struct logs_result *r)
 {
 	if (!r->first)
 		return xasprintf("%s line%s", FMT_INT(r->lines), plural(r->lines));
-	return xasprintf("%s line%s, %s to %s", FMT_INT(r->lines), plural(r->lines), FMT_TIME(r->first),
-			 streq(FMT_DATE(r->first), FMT_DATE(r->last)) ? FMT_CLOCK(r->last) : FMT_TIME(r->last));
+	return xasprintf("%s line%s, %s to %s", FMT_INT(r->lines), plural(r->lines),
+			 FMT_TIME(r->first),
+			 streq(FMT_DATE(r->first), FMT_DATE(r->last)) ? FMT_CLOCK(r->last)
+								      : FMT_TIME(r->last));
 }
 
 void logs_show(struct logs_result *result)
 {
 	AUTOFREE char *read = extent(result);
 
-	show_report(&result->report, "no failure in %s%s", read, result->report.undecided ? ", but an input was not read" : "");
+	show_report(&result->report, "no failure in %s%s", read,
+		    result->report.undecided ? ", but an input was not read" : "");
 }
 
 void logs_show_summary(struct logs_result *result)
@@ -111,7 +125,8 @@ void logs_show_summary(struct logs_result *result)
 
 	AUTOFREE char *list = strv_join(&causes, ", ");
 
-	show_verdict(report_status(&result->report), "%s in %s", causes.n ? list : "no failure", read);
+	show_verdict(report_status(&result->report), "%s in %s", causes.n ? list : "no failure",
+		     read);
 	out("\n");
 	show_models(result);
 	show_unread(&result->report);
@@ -134,10 +149,14 @@ static void collect_signs(enum cause cause, struct strv *ret)
 {
 	for (size_t i = 0; i < rule_count && cause != CAUSE_UNEXPLAINED; i++) {
 		const struct rule *rule = &rule_table[i];
-		const bool names_it = rule->kind == EV_DEVICE_FULL ? cause == CAUSE_GPU_OOM_RUNTIME
-								   : rule->cause == cause && rule->kind != EV_DEVICE_WHERE;
+		const bool names_it =
+			rule->kind == EV_DEVICE_FULL
+				? cause == CAUSE_GPU_OOM_RUNTIME
+				: rule->cause == cause && rule->kind != EV_DEVICE_WHERE;
 
-		if (names_it && (!rule->pattern || strlen(rule->literal) >= 18) && !strv_contains(ret, rule->literal))
+		if (names_it && !endswith(rule->literal, " ") &&
+		    (!rule->pattern || strlen(rule->literal) >= 18) &&
+		    !strv_contains(ret, rule->literal))
 			strv_push(ret, rule->literal);
 	}
 }
@@ -181,7 +200,8 @@ char *logs_similar_causes(const char *name)
 	strv_split(&words, name, "-_ ");
 	for (enum cause cause = CAUSE_NONE + 1; cause < CAUSE_COUNT; cause++)
 		vec_foreach(word, &words)
-			if (strcasestr(cause_name(cause), *word) && similar.n < 8 && !strv_contains(&similar, cause_name(cause)))
+			if (strcasestr(cause_name(cause), *word) && similar.n < 8 &&
+			    !strv_contains(&similar, cause_name(cause)))
 				strv_push(&similar, cause_name(cause));
 	return strv_join(&similar, ", ");
 }

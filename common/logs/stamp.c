@@ -228,7 +228,7 @@ static bool take_seconds(struct span *s, usec_t *ret)
 
 	if (span_peek(*s) != '.' || (bracket ? !digits : digits != 10))
 		return false;
-	*ret = MAX(seconds * SEC + take_fraction(s), 1);
+	*ret = seconds * SEC + take_fraction(s) ?: 1;
 	return !bracket || take(s, "]") || (take(s, " <") && take_past(s, "]"));
 }
 
@@ -255,7 +255,8 @@ static bool take_new_stamp(struct calendar *c, struct span *s, usec_t *ret)
 	struct civil t = {0};
 	usec_t time;
 
-	if (rest.at[0] == '[' || (rest.at[10] == '.' && is_digit(rest.at[4]) && is_digit(rest.at[8]))
+	if (rest.at[0] == '[' ||
+			    (rest.at[10] == '.' && is_digit(rest.at[4]) && is_digit(rest.at[8]))
 		    ? !take_seconds(&rest, &time)
 		    : !take_civil(&rest, &t) || !convert(c, &t, &time))
 		return false;

@@ -114,6 +114,30 @@ static int refuse_binary(struct span head, struct error *err)
 	return 0;
 }
 
+struct order {
+	usec_t last;
+	size_t forward, backward; /* steps from one line's time to the next */
+};
+
+static struct order order_of(struct text *t, struct span head)
+{
+	struct order order = {0};
+
+	while (head.len && !order.forward) {
+		char line[1024];
+
+		span_copy(line, take_until(&head, '\n'));
+
+		const usec_t time = form_line_time(
+			&t->form, (struct span){line, strip_colours(line, strlen(line))});
+
+		order.forward += order.last && time > order.last;
+		order.backward += time && time < order.last;
+		order.last = time ?: order.last;
+	}
+	return order;
+}
+
 /* Learns from the first lines what kind of file it is. */
 static int sniff(struct text *t, bool follow, struct error *err)
 {
@@ -131,14 +155,13 @@ static int sniff(struct text *t, bool follow, struct error *err)
 		span_starts(head, "__CURSOR=") || span_starts(head, "__REALTIME_TIMESTAMP=");
 	t->entries = t->form.export || span_has(head, "\n    MESSAGE=") ||
 		     span_has(head, "\t\"MESSAGE\"");
-	while (head.len && !t->source.timed) {
-		char line[1024];
 
-		span_copy(line, take_until(&head, '\n'));
-		t->source.timed = form_line_time(
-			&t->form, (struct span){line, strip_colours(line, strlen(line))});
-	}
-	t->source.timed |= t->entries || (follow && !t->form.lines.tail);
+	const struct order order = order_of(t, head);
+
+	if (order.backward >= 2 && !order.forward)
+		return error_set(err, -EINVAL,
+				 "its newest line comes first; save it without journalctl -r");
+	t->source.timed = order.last || t->entries || (follow && !t->form.lines.tail);
 	return 0;
 }
 
@@ -213,11 +236,11 @@ static off_t resumed_offset(const struct text *t, struct span word)
 static void seek_start(struct text *t, const struct logs_query *q, struct span resume)
 {
 	const off_t beginning = lines_offset(&t->form.lines);
+	const off_t last = q->last ? find_last(t, q->last) : 0, resumed = resumed_offset(t, resume);
+	const off_t since = q->since && t->source.timed ? find_time(t, q->since) : 0;
+	const off_t start = MAX(MAX(last, resumed), since);
 
-	t->first_new = MAX(resumed_offset(t, resume), q->last ? find_last(t, q->last) : 0);
-
-	const off_t start =
-		MAX(t->first_new, q->since && t->source.timed ? find_time(t, q->since) : 0);
+	t->first_new = MAX(last, resumed);
 
 	lines_seek(&t->form.lines, start > CONTEXT_BYTES ? start - CONTEXT_BYTES : 0);
 	if (start <= CONTEXT_BYTES)

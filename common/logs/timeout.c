@@ -4,12 +4,11 @@
  */
 #include "logs/judge.h"
 
-/* A cluster must be this many times denser than the durations around it. */
-#define DENSER_BY 8
 /* llama-server looks for its client once a second, and starts its task after the request came. */
 #define SERVER_SLACK (1200 * MSEC)
 
-static const int round_seconds[] = {30, 60, 90, 100, 120, 180, 240, 300, 360, 600, 900, 1200, 1800, 3600};
+static const int round_seconds[] = {30,	 60,  90,  100, 120,  180,  240,
+				    300, 360, 600, 900, 1200, 1800, 3600};
 
 /* Whose limit it is. The first row that fits wins; 0 seconds fits any. */
 static const struct owner {
@@ -18,15 +17,20 @@ static const struct owner {
 	const char *who;
 	const char *fix;
 } owners[] = {
-	{"aiohttp", 60, "Open WebUI's AIOHTTP_CLIENT_TIMEOUT, or nginx's proxy_read_timeout, whose default that is",
+	{"aiohttp", 60,
+	 "Open WebUI's AIOHTTP_CLIENT_TIMEOUT, or nginx's proxy_read_timeout, whose default that is",
 	 "Raise AIOHTTP_CLIENT_TIMEOUT for Open WebUI, and proxy_read_timeout in any nginx on the way."},
 	{"aiohttp", 0, "Open WebUI's AIOHTTP_CLIENT_TIMEOUT"},
 	{"", 60, "the default of nginx's proxy_read_timeout",
 	 "Raise proxy_read_timeout if nginx is on the way, or else the client's timeout."},
-	{"", 100, "Cloudflare's limit on a silent reply", "Stream the reply, or reach the server without Cloudflare."},
-	{"OpenAI/", 600, "the default of the OpenAI library", "Pass a longer timeout to the OpenAI client, or stream the reply."},
-	{"node", 300, "the default of Node's fetch", "Raise the client's headersTimeout and bodyTimeout, or stream the reply."},
-	{"", 0, NULL, "Raise the client's timeout or stream the reply; llama-server's --timeout is not involved."},
+	{"", 100, "Cloudflare's limit on a silent reply",
+	 "Stream the reply, or reach the server without Cloudflare."},
+	{"OpenAI/", 600, "the default of the OpenAI library",
+	 "Pass a longer timeout to the OpenAI client, or stream the reply."},
+	{"node", 300, "the default of Node's fetch",
+	 "Raise the client's headersTimeout and bodyTimeout, or stream the reply."},
+	{"", 0, NULL,
+	 "Raise the client's timeout or stream the reply; llama-server's --timeout is not involved."},
 };
 
 /* The round limit that the duration has just passed, or 0. aiohttp rounds its deadline up. */
@@ -39,23 +43,24 @@ static usec_t round_limit(const struct request *r)
 	array_foreach(seconds, round_seconds) {
 		const usec_t limit = *seconds * SEC;
 
-		if (duration >= limit - 100 * MSEC - slack && duration <= limit + late + limit / 500 + slack)
+		if (duration >= limit - 100 * MSEC - slack &&
+		    duration <= limit + late + limit / 500 + slack)
 			return limit;
 	}
 	return 0;
 }
 
 struct cluster {
-	int64_t size;
-	bool stands_out;
+	int size;
+	double expected; /* by chance, at the density of the durations around it */
 };
 
 /* The recent durations within reach of this one, against those within a quarter of it. */
 static struct cluster cluster_around(const struct durations *d, usec_t duration, usec_t reach)
 {
 	const int32_t centre = (int32_t)MIN(duration / MSEC, INT32_MAX / 2);
-	const int32_t inner = (int32_t)(reach / MSEC), outer = MAX(centre / 4, 3 * inner);
-	int32_t inside = 0, around = 0;
+	const int32_t inner = (int32_t)(reach / MSEC), outer = MAX(centre / 4, 10 * inner);
+	int inside = 0, around = 0;
 
 	for (size_t i = 0; i < MIN(d->n, ARRAY_SIZE(d->ms)); i++) {
 		const int32_t distance = abs(d->ms[i] - centre);
@@ -63,10 +68,20 @@ static struct cluster cluster_around(const struct durations *d, usec_t duration,
 		inside += distance <= inner;
 		around += distance > inner && distance <= outer;
 	}
-	/* The duration that is asked about would be there in any case. */
-	const int64_t by_chance = (int64_t)DENSER_BY * around * inner / (outer - inner);
+	return (struct cluster){inside, (double)around * inner / (outer - inner)};
+}
 
-	return (struct cluster){inside, around < 3 || inside > by_chance + 2};
+/*
+ * Whether chance explains the cluster. One duration at a round limit is enough where few users
+ * wait that long; otherwise Poisson's odds must be slight for all the durations ever looked at.
+ */
+static bool stands_out(struct cluster c, bool round, size_t looks)
+{
+	double odds = (double)looks;
+
+	for (int others = 1; others < c.size; others++)
+		odds *= c.expected / others;
+	return (round && c.expected < 0.04) || (c.size > 2 * c.expected && odds < 0.001);
 }
 
 /* The limit at which the request ended, or 0. */
@@ -79,16 +94,19 @@ static usec_t find_limit(const struct site *site, const struct request *r)
 	if (duration < 2 * SEC || (!left && !round))
 		return 0;
 
-	const struct cluster c = cluster_around(finished ? &site->finished : &site->left, duration,
-						round || r->from_server ? SEC : 100 * MSEC);
+	const struct durations *recent = finished ? &site->finished : &site->left;
+	const struct cluster c =
+		cluster_around(recent, duration, round || r->from_server ? SEC : 100 * MSEC);
 	const usec_t past_five = duration % (5 * SEC);
 
-	if (!c.stands_out)
+	if (!stands_out(c, round, recent->n))
 		return 0;
 	/* Releases before the marks log a stream that its client left like any other. */
 	if (finished)
 		return c.size >= 3 ? round : 0;
-	if (round && (c.size >= 2 || round >= (r->from_server || strstr(r->facts.agent, "aiohttp") ? 60 : 30) * SEC))
+	if (round &&
+	    (c.size >= 2 ||
+	     round >= (r->from_server || strstr(r->facts.agent, "aiohttp") ? 60 : 30) * SEC))
 		return round;
 	if (c.size >= 2 && past_five < 100 * MSEC)
 		return duration - past_five;
@@ -105,14 +123,18 @@ struct finding *timeout_verdict(const struct site *site, const struct request *r
 
 	if (!limit)
 		return NULL;
-	while (!strstr(r->facts.agent, owner->agent) || (owner->seconds && owner->seconds * SEC != limit))
+	while (!strstr(r->facts.agent, owner->agent) ||
+	       (owner->seconds && owner->seconds * SEC != limit))
 		owner++;
 
-	struct finding *f = finding_new(CAUSE_CLIENT_TIMEOUT, CONFIDENCE_LIKELY, life_name(r->life));
+	struct finding *f =
+		finding_new(CAUSE_CLIENT_TIMEOUT, CONFIDENCE_LIKELY, life_name(r->life));
 
-	finding_summary(f, "The client gave up after %s%s%s.%s", FMT_DURATION(limit), owner->who ? ", which is " : "",
-			owner->who ?: "",
-			r->life && r->life->output.cancel_line.at.seq ? " The server was alive, and cancelled its task." : "");
+	finding_summary(f, "The client gave up after %s%s%s.%s", FMT_DURATION(limit),
+			owner->who ? ", which is " : "", owner->who ?: "",
+			r->life && r->life->output.cancel_line.at.seq
+				? " The server was alive, and cancelled its task."
+				: "");
 	if (owner->fix)
 		finding_fix(f, "%s", owner->fix);
 	f->extra = must_exist(cJSON_CreateObject());

@@ -1,4 +1,5 @@
-/* The part of the result that is no finding: each model's totals, and the facts that were asked for. */
+/* The part of the result that is no finding: each model's totals, and the facts that were asked
+ * for. */
 #include "logs/judge.h"
 #include "logs/stamp.h"
 
@@ -42,13 +43,16 @@ usec_t life_load_time(const struct life *life)
 		return life->ready.time - life->start.time;
 	if (o->serving_uptime)
 		return o->serving_uptime;
-	return o->banner && o->first.time && o->serving.time > o->first.time ? o->serving.time - o->first.time : 0;
+	return o->banner && o->first.time && o->serving.time > o->first.time
+		       ? o->serving.time - o->first.time
+		       : 0;
 }
 
 static void speed_add(struct logs_speed *sum, const struct logs_speed *s)
 {
 	if (sum->time < INT64_MAX / 2)
-		*sum = (struct logs_speed){sum->lines + s->lines, sum->tokens + s->tokens, sum->time + s->time};
+		*sum = (struct logs_speed){sum->lines + s->lines, sum->tokens + s->tokens,
+					   sum->time + s->time};
 }
 
 static enum logs_life_end outcome(const struct life *life)
@@ -58,7 +62,10 @@ static enum logs_life_end outcome(const struct life *life)
 	if (life_failed(life))
 		return life->how;
 	if (life->finding && (o->over || o->load_failed || o->phase < PHASE_LOADED))
-		return life->ready.seq || o->phase >= PHASE_LOADED || life->finding->cause == CAUSE_UPSTREAM_CRASH ? LOGS_DIED : LOGS_NEVER_READY;
+		return life->ready.seq || o->phase >= PHASE_LOADED ||
+				       life->finding->cause == CAUSE_UPSTREAM_CRASH
+			       ? LOGS_DIED
+			       : LOGS_NEVER_READY;
 	return o->cleaned_up ? LOGS_STOPPED : life->how;
 }
 
@@ -80,10 +87,10 @@ static void keep_life(struct judge *j, const struct site *site, const struct lif
 		.load_time = life_load_time(life),
 		.last_output = wall_time(o->last.time),
 		.how = outcome(life),
-		.tie = life->tie		       ? life->tie
-		       : !o->first.seq		       ? LOGS_NO_OUTPUT
+		.tie = life->tie		      ? life->tie
+		       : !o->first.seq		      ? LOGS_NO_OUTPUT
 		       : site->timed || site->proxied ? LOGS_TIED
-						       : LOGS_UNTIED,
+						      : LOGS_UNTIED,
 		.build = o->build,
 		.memory = o->memory,
 		.prompt = o->prompt,
@@ -95,7 +102,8 @@ static void keep_life(struct judge *j, const struct site *site, const struct lif
 	span_copy(kept->exit, SPAN(life->exit.detail));
 	if (j->result->lives.n == LIVES_KEPT) {
 		life_free(j->result->lives.items[0]);
-		memmove(j->result->lives.items, j->result->lives.items + 1, --j->result->lives.n * sizeof(kept));
+		memmove(j->result->lives.items, j->result->lives.items + 1,
+			--j->result->lives.n * sizeof(kept));
 	}
 	*vec_push(&j->result->lives) = kept;
 }
@@ -133,7 +141,8 @@ static void drop_oldest_requests(struct logs_result *result, size_t keep)
 		return;
 	for (size_t i = 0; i < drop; i++)
 		finding_free(result->requests.items[i].finding);
-	memmove(result->requests.items, result->requests.items + drop, keep * sizeof(*result->requests.items));
+	memmove(result->requests.items, result->requests.items + drop,
+		keep * sizeof(*result->requests.items));
 	result->requests.n = keep;
 }
 
@@ -160,7 +169,8 @@ void totals_keep_request(struct judge *j, const struct request *r, const struct 
 
 static int by_id(const void *a, const void *b)
 {
-	const uint64_t left = (*(struct logs_life *const *)a)->id, right = (*(struct logs_life *const *)b)->id;
+	const uint64_t left = (*(struct logs_life *const *)a)->id,
+		       right = (*(struct logs_life *const *)b)->id;
 
 	return (left > right) - (left < right);
 }
@@ -183,13 +193,17 @@ void totals_finish(struct judge *j, bool name_hosts)
 	vec_sort(&result->lives, by_id);
 	vec_foreach(r, &result->requests) {
 		const struct logs_life key = {.id = r->life_id}, *key_ref = &key;
-		struct logs_life **found = result->lives.n ? bsearch(&key_ref, result->lives.items, result->lives.n, sizeof(key_ref), by_id) : NULL;
+		struct logs_life **found =
+			result->lives.n ? bsearch(&key_ref, result->lives.items, result->lives.n,
+						  sizeof(key_ref), by_id)
+					: NULL;
 
 		r->life = found ? *found : NULL;
 	}
 	vec_sort(&result->models, by_name);
 	vec_foreach(m, &result->models) {
-		const bool used = m->requests || m->loads || m->failed_loads || m->prompt.lines || m->generation.lines;
+		const bool used = m->requests || m->loads || m->failed_loads || m->prompt.lines ||
+				  m->generation.lines;
 
 		if (!name_hosts || !*m->host)
 			str_set(&m->host, NULL);
@@ -203,19 +217,27 @@ void totals_finish(struct judge *j, bool name_hosts)
 	result->models.n = kept;
 }
 
-int logs_check_coverage(const struct logs_query *query, struct logs_result *result, struct error *err)
+int logs_check_coverage(const struct logs_query *query, struct logs_result *result,
+			struct error *err)
 {
 	bool model_seen = !query->model || result->models.n;
 
 	vec_foreach(f, &result->report.findings)
 		model_seen |= (*f)->model != NULL;
 	if (!result->lines)
-		return error_set(err, -ENODATA, "nothing was logged%s%s%s%s%s", query->boot ? " in that boot" : "",
-				 query->since ? " since " : "", query->since ? FMT_TIME(query->since) : "",
-				 query->until ? " until " : "", query->until ? FMT_TIME(query->until) : "");
+		return error_set(err, -ENODATA, "nothing was logged%s%s%s%s%s",
+				 query->boot ? " in that boot" : "", query->since ? " since " : "",
+				 query->since ? FMT_TIME(query->since) : "",
+				 query->until ? " until " : "",
+				 query->until ? FMT_TIME(query->until) : "");
 	if (!model_seen && !result->report.findings.n)
-		return error_set(err, -ENODATA, "no line is about the model %s; --summary lists those in the log", query->model);
+		return error_set(err, -ENODATA,
+				 "no line is about the model %s; --summary lists those in the log",
+				 query->model);
 	result->report.undecided = query->files && result->report.unread.n;
+	if ((query->since || query->until) && !result->first)
+		report_unread(&result->report, "--since and --until",
+			      "no line has a clock time, so all of them were judged");
 	return 0;
 }
 

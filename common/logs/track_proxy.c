@@ -171,6 +171,7 @@ static void on_ready(struct site *site, const struct event *e)
 	quote_set(&life->ready_line, e);
 	life->port = e->port;
 	life->exit = (struct claim){0};
+	life->failure_counts &= life->output.weight != WEIGHT_NONE;
 	life_foreach_back(other, site) {
 		if (other == life || other->state == LIFE_ENDED ||
 		    !(*life->model ? streq(other->model, life->model) : other->port == life->port))

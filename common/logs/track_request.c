@@ -33,16 +33,21 @@ static bool asks_for_model(const struct event *e)
 	if (span_starts(e->path, "/upstream/"))
 		return e->status != 404;
 	return span_is(e->method, "POST") && !span_starts(e->path, "/api/") &&
-	       (e->status != 404 || span_starts(e->path, "/v1/") || span_has(e->path, "completion"));
+	       (e->status != 404 || span_starts(e->path, "/v1/") ||
+		span_has(e->path, "completion"));
 }
 
 /* Takes the marks that a request with this outcome can have left. */
 static unsigned take_marks(struct site *site, const struct event *e, struct life **ret_life)
 {
-	const unsigned possible = e->status == 200 ? BIT(MARK_BODY_CUT) | BIT(MARK_ABORTED) | BIT(MARK_UNFINISHED) |
-							     BIT(MARK_NOT_JSON) | BIT(MARK_CANCELED) | (e->size ? 0 : BIT(MARK_EMPTY))
-				  : e->status >= 499 ? BIT(MARK_CANCELED) | BIT(MARK_TASK_CANCELED) | BIT(MARK_NO_REPLY) | (e->status == 502 ? BIT(MARK_REFUSED) : 0)
-						     : 0;
+	const unsigned possible =
+		e->status == 200 ? BIT(MARK_BODY_CUT) | BIT(MARK_ABORTED) | BIT(MARK_UNFINISHED) |
+					   BIT(MARK_NOT_JSON) | BIT(MARK_CANCELED) |
+					   (e->size ? 0 : BIT(MARK_EMPTY))
+		: e->status >= 499
+			? BIT(MARK_CANCELED) | BIT(MARK_TASK_CANCELED) | BIT(MARK_NO_REPLY) |
+				  (e->status == 502 ? BIT(MARK_REFUSED) : 0)
+			: 0;
 	unsigned marks = 0;
 
 	for (enum mark mark = 0; mark < MARKS; mark++) {
@@ -55,7 +60,8 @@ static unsigned take_marks(struct site *site, const struct event *e, struct life
 			continue;
 		}
 		/* A reply that began cannot have been cancelled before its headers. */
-		if (mark == MARK_CANCELED && e->status == 200 && !span_has(SPAN(m->line.text), "body copy"))
+		if (mark == MARK_CANCELED && e->status == 200 &&
+		    !span_has(SPAN(m->line.text), "body copy"))
 			continue;
 		if (mark == MARK_REFUSED && marks)
 			continue;
@@ -89,7 +95,8 @@ static struct life *blame_refusal(struct site *site, const struct event *e, stru
 	}
 	if (gone->state != LIFE_ENDED)
 		gone->told = (struct claim){CAUSE_UPSTREAM_CRASH, CONFIDENCE_LIKELY,
-					    "The server no longer accepts connections.", .line = polled->poll_line};
+					    "The server no longer accepts connections.",
+					    .line = polled->poll_line};
 	fail_life(site, gone, LOGS_DIED, e);
 	return gone;
 }
@@ -104,7 +111,8 @@ static void notice_silent_failure(struct site *site, const struct event *e)
 
 	const struct output *o = &life->output;
 	const bool loading = site->proxied && o->phase && o->phase < PHASE_LOADED;
-	const bool waiting = life->state == LIFE_STARTING && !o->has_worked && (life->health_checked || loading);
+	const bool waiting =
+		life->state == LIFE_STARTING && !o->has_worked && (life->health_checked || loading);
 
 	if (!waiting && !life->exit.line.at.seq)
 		return;
@@ -138,8 +146,9 @@ static struct life *serving_life(struct site *site, const struct event *e)
 		return open_life(site, take_until(&model, '/')) ?: site->current;
 	if (!site->proxied)
 		return site->printing;
-	if (site->embedder && site->embedder->state == LIFE_READY && site->embedder != site->current &&
-	    site->current && site->current->requests && is_embedding(e->path))
+	if (site->embedder && site->embedder->state == LIFE_READY &&
+	    site->embedder != site->current && site->current && site->current->requests &&
+	    is_embedding(e->path))
 		return site->embedder;
 	return site->current ?: site->printing;
 }
@@ -154,7 +163,8 @@ static void note_service(struct site *site, struct life *life, const struct even
 		life_hold(&site->embedder, life);
 	if (!life->start_known && e->time && e->duration && began < settled) {
 		/* A swap begins only when the old model's last request is over. */
-		life->start.time = site->asked.time < settled ? MAX(began, site->asked.time) : began;
+		life->start.time =
+			site->asked.time < settled ? MAX(began, site->asked.time) : began;
 		life->start_known = true;
 	}
 	life->counts |= e->counts;
@@ -168,9 +178,11 @@ static void durations_add(struct durations *d, usec_t duration)
 	d->ms[d->n++ % ARRAY_SIZE(d->ms)] = (int32_t)MIN(duration / MSEC, INT32_MAX / 2);
 }
 
-static void request_set(struct request *r, const struct site *site, const struct event *e, struct life *life)
+static void request_set(struct request *r, const struct site *site, const struct event *e,
+			struct life *life)
 {
-	r->facts = (struct logs_request){.duration = e->duration, .status = e->status, .bytes = e->size};
+	r->facts = (struct logs_request){
+		.duration = e->duration, .status = e->status, .bytes = e->size};
 	span_copy(r->facts.method, e->method);
 	span_copy(r->facts.path, e->path);
 	span_copy(r->facts.agent, e->agent);
@@ -215,7 +227,8 @@ void track_status(struct site *site, const struct event *e)
 	site->unlogged_counts = e->counts && e->status >= 400;
 }
 
-struct life *track_request(struct site *site, const struct event *e, bool keep_all, bool *ret_counted)
+struct life *track_request(struct site *site, const struct event *e, bool keep_all,
+			   bool *ret_counted)
 {
 	const bool for_model = asks_for_model(e);
 	struct life *life = NULL;
@@ -223,7 +236,8 @@ struct life *track_request(struct site *site, const struct event *e, bool keep_a
 	site->logs_requests = true;
 	if (site->unlogged.line.at.seq && e->status == site->unlogged.facts.status)
 		site->unlogged_counts = false;
-	*ret_counted = for_model || (e->status == 401 && (span_starts(e->path, "/v1/") || !span_starts(e->agent, "Mozilla")));
+	*ret_counted = for_model || (e->status == 401 && (span_starts(e->path, "/v1/") ||
+							  !span_starts(e->agent, "Mozilla")));
 	if (!*ret_counted) {
 		notice_unload(site, e);
 		return NULL;
@@ -240,8 +254,11 @@ struct life *track_request(struct site *site, const struct event *e, bool keep_a
 	/* llama-swap answers these itself. */
 	if (!life && e->status != 401 && (e->status != 404 || e->duration > SEC))
 		life = serving_life(site, e);
-	if (life && life_failed(life) && e->status < 500 && !marks && !together(life->end, moment_of(e)))
-		life = NULL;
+	/* The reply of a model that is resident beside the one that failed. */
+	if (life && life_failed(life) && e->status < 500 && !marks)
+		life = open_life(site, (struct span){0})
+			       ?: together(life->end, moment_of(e)) ? life
+								    : NULL;
 	if (life)
 		note_service(site, life, e);
 	site->asked = moment_of(e);
@@ -253,7 +270,8 @@ struct life *track_request(struct site *site, const struct event *e, bool keep_a
 	else if (long_one)
 		durations_add(&site->finished, e->duration);
 	site->stop.orderly |= site->stop.line.at.seq && e->status == 200 && !marks;
-	if (e->counts && (keep_all || marks || e->status >= 400 || long_one || (life && life_failed(life)))) {
+	if (e->counts &&
+	    (keep_all || marks || e->status >= 400 || long_one || (life && life_failed(life)))) {
 		struct request *r = vec_push(&site->requests);
 
 		request_set(r, site, e, life);
@@ -268,12 +286,14 @@ struct life *track_request(struct site *site, const struct event *e, bool keep_a
 	return life;
 }
 
-void track_canceled_task(struct site *site, const struct event *e, struct life *life, usec_t duration)
+void track_canceled_task(struct site *site, const struct event *e, struct life *life,
+			 usec_t duration)
 {
 	struct request *last = vec_last(&site->requests);
 
 	/* Releases before the marks log a client that left as a 502, before or after this line. */
-	if (site->proxied && last && last->facts.status == 502 && !last->marks && together(last->line.at, moment_of(e)))
+	if (site->proxied && last && last->facts.status == 502 && !last->marks &&
+	    together(last->line.at, moment_of(e)))
 		last->facts.how = LOGS_CLIENT_LEFT;
 	else if (site->proxied && !site->marks[MARK_CANCELED].line.at.seq)
 		track_mark(site, e, MARK_TASK_CANCELED, life);
