@@ -8,9 +8,9 @@ CFLAGS ?= -O2 -g
 PKG_CONFIG ?= pkg-config
 
 # Linked with --as-needed, so each program keeps only the libraries that it calls.
-LINKED := sqlite3 libsystemd libcjson libfyaml smartcols libpcre2-8 libcrypto
+LINKED := sqlite3 libsystemd libcjson libfyaml smartcols libpcre2-8
 # Loaded at first use; see common/base/dynlib.h.
-LOADED := libcurl libpq
+LOADED := libcrypto libcurl libpq
 
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes \
 	-Wwrite-strings -Wundef -Wvla -Wpointer-arith -Wimplicit-fallthrough -Wfloat-conversion \

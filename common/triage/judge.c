@@ -130,23 +130,41 @@ static bool is_cleared(const struct turn *turn)
 					      r->how == LOGS_COMPLETE && r->status < 400);
 }
 
+/* The process that was working on the reply; without llama-swap, no request line names it. */
+static const struct logs_life *process_of(const struct turn *turn)
+{
+	const struct logs_life *last = NULL;
+
+	if (turn->request)
+		return turn->life;
+	vec_foreach(life, &turn->logs.lives)
+		if ((*life)->ready && (*life)->ready <= turn->reply->start + SLACK &&
+		    (*life)->last_output >= turn->reply->start && is_this_model(turn, *life))
+			last = *life;
+	return last;
+}
+
 /* A Stop and a timeout leave the same lines; only the chat tells them apart. */
 static struct finding *judge_departure(const struct turn *turn)
 {
 	const struct logs_request *r = turn->request;
 	const struct message *reply = turn->reply;
+	const struct logs_life *life = process_of(turn);
+	const usec_t end = r ? r->end : reply->end;
+	const bool gave_up = reply->state == STATE_TIMEOUT ||
+			     (r && reply->error && strstr(reply->error, "Server Connection Error"));
 
-	if (!r || r->how != LOGS_CLIENT_LEFT || !reply->error ||
-	    (reply->state != STATE_TIMEOUT && !strstr(reply->error, "Server Connection Error")))
+	if (!gave_up || (r ? r->how != LOGS_CLIENT_LEFT : !life || reply->end_kind < END_NEAR))
 		return NULL;
 
 	/* A live server prints a line when its client leaves. */
-	const bool hung = has_server_output(turn) && turn->life->last_output &&
-			  turn->life->last_output < r->end - SLACK;
+	const bool hung = life && life->tie == LOGS_TIED && life->last_output &&
+			  life->last_output < end - SLACK;
 	struct finding *f = finding_new(hung ? CAUSE_UPSTREAM_HANG : CAUSE_CLIENT_TIMEOUT,
 					CONFIDENCE_LIKELY, NULL);
 
-	finding_summary(f, "Open WebUI gave up after %s%s.", FMT_DURATION(r->duration),
+	finding_summary(f, "Open WebUI gave up after %s%s.",
+			FMT_DURATION(r ? r->duration : end - reply->start),
 			hung ? ", and llama-server never noticed: it had stopped working"
 			     : ", with the server still running");
 	return f;
@@ -247,11 +265,23 @@ static struct finding *infer(const struct triage *t, const struct turn *turn,
 	return TAKE(f);
 }
 
+static const char *next_step(const struct turn *turn, const struct finding *f)
+{
+	if (f->cause == CAUSE_REPLY_EMPTY && turn->reply->output_tokens)
+		return "Raise max_tokens if reasoning used it up.";
+	if (turn->request)
+		return "The logs give no reason.";
+	return "Only llama-swap's log of that time can name the cause: give it with --log FILE.";
+}
+
 /* Makes the finding this one reply's. */
 static struct finding *adopt(const struct turn *turn, struct finding *f)
 {
 	const struct message *reply = turn->reply;
 
+	/* The general fix of a symptom is to run triage. */
+	if (strstr(finding_get_fix(f), "llamavet triage"))
+		finding_fix(f, "%s --replay shows whether it still fails.", next_step(turn, f));
 	str_set(&f->model, xstrdup(turn->model_id));
 	f->count = 1;
 	f->first = f->last =

@@ -89,9 +89,12 @@ void turn_suspects(const struct turn *turn, const struct finding *cause, struct 
 		const char *name;
 		char *(*clear)(const struct turn *turn, enum cause cause);
 	} suspects[] = {
-		{"GPU memory", clear_memory},	 {"reasoning", clear_reasoning},
-		{"a timeout", clear_timeout},	 {"the Stop button", clear_stop},
-		{"a crash", clear_crash},	 {"the model file", clear_file},
+		{"GPU memory", clear_memory},
+		{"reasoning", clear_reasoning},
+		{"a client timeout", clear_timeout},
+		{"the Stop button", clear_stop},
+		{"a crash", clear_crash},
+		{"the model file", clear_file},
 		{"the chat itself", clear_chat},
 	};
 
