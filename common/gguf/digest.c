@@ -83,10 +83,10 @@ static bool from_hf_metadata(const char *path, struct digest *ret)
 static bool from_blob_name(const char *path, struct digest *ret)
 {
 	AUTOFREE char *real = realpath(path, NULL);
-	const char *name = real ? path_name(real) : "";
-	const char *hex = startswith(name, "sha256-") ?: name;
+	const char *name = path_name(real ?: path);
+	const size_t skip = strncmp(name, "sha256-", strlen("sha256-")) ? 0 : strlen("sha256-");
 
-	return digest_parse(hex, strlen(hex), ret);
+	return digest_parse(name + skip, strlen(name + skip), ret);
 }
 
 const char *digest_recall(const char *path, struct digest *ret)

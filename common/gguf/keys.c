@@ -7,7 +7,7 @@
 #include "base/macro.h"
 #include "gguf/parse.h"
 
-#define MAX_KEYS 65536
+#define MAX_KEYS 8192
 #define MAX_KEY_NAME 1024
 #define MAX_ARRAY_LENGTH ((uint64_t)1 << 24)
 /* What is kept: values by layer and chat templates, but not vocabularies or embedded files. */
@@ -100,7 +100,7 @@ int gguf_parse_keys(struct cursor *c, struct gguf *file, uint64_t count)
 		*vec_push(&file->keys) = key;
 		if (c->failure)
 			return c->failure;
-		kept += strlen(key.name) + (key.data ? key.span : 0);
+		kept += key.data ? key.span : 0;
 		if (kept > (uint64_t)MAX_KEPT_MIB << 20)
 			return cursor_malformed(c, "its metadata is above the limit of %d MiB",
 						MAX_KEPT_MIB);

@@ -130,12 +130,17 @@ static int check_name(struct download *file, const struct fetch_order *order, st
 		file->path);
 }
 
+static bool is_projector(const struct fetch_result *result, const struct download *file)
+{
+	return result->has_projector && file == vec_last(&result->files);
+}
+
 static int check_names(const struct fetch_order *order, struct fetch_result *result,
 		       struct error *err)
 {
 	vec_foreach(file, &result->files) {
 		struct fetch_order gently = *order;
-		const bool projector = result->has_projector && file == vec_last(&result->files);
+		const bool projector = is_projector(result, file);
 		int r;
 
 		/* Many repositories call theirs mmproj-F16.gguf; the one there is another model's.
@@ -247,8 +252,8 @@ int fetch_model(const struct hub *hub, const struct fetch_order *order, struct f
 	}
 	if (r < 0)
 		return r == -EINTR ? error_set(err, r, "interrupted") : r;
-	check_model(result->files.items, report);
-	if (result->has_projector)
-		check_model(vec_last(&result->files), report);
+	vec_foreach(file, &result->files)
+		if (file == result->files.items || is_projector(result, file))
+			check_model(file, report);
 	return 0;
 }

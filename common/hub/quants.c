@@ -6,7 +6,8 @@
 #include "hub/repo.h"
 
 #define SUFFIX ".gguf"
-#define DYNAMIC "UD-" /* Unsloth's own mixes: UD-Q4_K_XL */
+#define MARK "mmproj-" /* before a model's name, in that of its projector */
+#define DYNAMIC "UD-"  /* Unsloth's own mixes: UD-Q4_K_XL */
 
 /* Each is followed by a digit in a quant's name. */
 static const char *const quant_starts[] = {"Q", "IQ", "TQ", "F", "BF", "FP", "MXFP", "NVFP"};
@@ -187,7 +188,7 @@ static size_t projector_score(const char *path, const char *model)
 	const char *name = path_name(path);
 	const size_t folder = (size_t)(name - path);
 	AUTOFREE char *tag = tag_of(path);
-	const char *own = startswith(name, "mmproj-") ?: name;
+	const char *own = name + (strncmp(name, MARK, strlen(MARK)) ? 0 : strlen(MARK));
 	const char *tag_at = strcasestr(own, tag);
 	size_t likeness = common_length(own, path_name(model)), rank = 0;
 

@@ -67,18 +67,18 @@ static size_t repo_length(const char *s)
 	return org + 1 + name;
 }
 
-/* What follows the hub's address in a link, or NULL if it is no link to the hub. */
-static const char *after_hub(const char *typed, const char *endpoint)
+/* The length of the hub's address at the start of a link; 0 if it is no link to the hub. */
+static size_t hub_prefix(const char *typed, const char *endpoint)
 {
 	const char *bare = startswith(typed, "https://") ?: startswith(typed, "http://") ?: typed;
 	const char *rest = startswith(typed, endpoint);
 
 	if (rest && *rest == '/')
-		return rest + 1;
+		return strlen(endpoint) + 1;
 	array_foreach(host, hub_hosts)
 		if (startswith(bare, *host))
-			return bare + strlen(*host);
-	return NULL;
+			return (size_t)(bare - typed) + strlen(*host);
+	return 0;
 }
 
 /* "/resolve/REVISION/PATH?download=true", or the same with the /blob/ or /tree/ of a page. */
@@ -127,7 +127,7 @@ int target_parse(const char *typed, const char *endpoint, struct target *ret, st
 	AUTOFREE char *copy = xstrdup(typed);
 	const char *text = strip(copy);
 
-	if (parse_repo(after_hub(text, endpoint) ?: text, &target)) {
+	if (parse_repo(text + hub_prefix(text, endpoint), &target)) {
 		*ret = TAKE(target);
 		return 0;
 	}

@@ -41,7 +41,7 @@ void show_progress(const char *verb, const char *path, int64_t done, int64_t tot
 
 	const double rate = meter.bytes / meter.seconds;
 	const double left = (double)(total - done) / MAX(rate, 1);
-	const bool moving = rate >= KIB && left < (double)(30 * DAY / SEC);
+	const bool moving = rate >= KIB && left * SEC < 30 * DAY;
 	AUTOFREE char *figures = xasprintf(
 		"%3d%% of %s, %s/s, %s%s", (int)(100.0 * (double)done / (double)total),
 		FMT_BYTES(total), FMT_BYTES(rate),

@@ -107,7 +107,7 @@ The rest is there when all headers could be read:
 # LIMITS
 
 GGUF versions 2 and 3 are read, little-endian. A header is refused as damaged
-beyond 128 MiB, 65,536 keys, 16,777,216 values in an array, 16 MiB of metadata
+beyond 128 MiB, 8,192 keys, 16,777,216 values in an array, 16 MiB of metadata
 besides vocabularies, 32,768 tensors in a file or 131,072 in a model, 2^40
 elements in a tensor, or a name of 1,024 bytes for a key and 255 for a tensor. A
 chat template over 1 MiB is passed over.
