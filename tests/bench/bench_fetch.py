@@ -36,7 +36,8 @@ class Race:
         os.kill(int((self.mock / "pid").read_text()), signal.SIGTERM)
 
     def faults(self, **faults):
-        (self.mock / "faults.json").write_text(json.dumps(faults))
+        (self.mock / "faults.new").write_text(json.dumps(faults))
+        (self.mock / "faults.new").replace(self.mock / "faults.json")
 
     def clear(self):
         shutil.rmtree(self.folder, ignore_errors=True)

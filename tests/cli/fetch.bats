@@ -122,10 +122,8 @@ has_progress() {
 	for source in org/repo:Q4_K_M "$STORE/$M"; do
 		publish $M --kib 4000 --seed 1
 		rm -f models/*
-		faults "{\"cut\": [100000, 200000], \"down_after\": $((++round * 6000000 - 5000000))}"
-		run -3 llamavet-fetch "$source" --retries 1
+		break_off "$source"
 		publish $M --kib 4000 --seed 2
-		faults '{}'
 		run -0 llamavet-fetch --json "$source"
 		json '.files[0].resumed_bytes' 0
 		only $M
@@ -212,7 +210,7 @@ has_progress() {
 	has "there is no SHA-256 to compare with"
 	only $M
 	rm models/*
-	faults '{"plain": ["etag"], "stall": 2}'
+	faults '{"plain": ["etag"], "stall": 1}'
 	run -0 llamavet-fetch "$STORE/$M" --stall 1
 	has "starting over"
 	only $M

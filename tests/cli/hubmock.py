@@ -5,7 +5,8 @@
 
 serves the repositories in ROOT/ORG/REPO, prints its base URL and goes on in the background. Like
 the hub, it redirects downloads to a store on another origin, whose URL is in DIR/store. DIR/pid and
-DIR/requests.jsonl are as in mockserver.py. DIR/faults.json, read for each request, may hold:
+DIR/requests.jsonl are as in mockserver.py. DIR/faults.json is read for each request, and counting
+starts anew when it is rewritten. It may hold:
 
     rate       bytes a second for each connection
     cut        [LEAST, MOST]: each answer of the store breaks off after so many bytes
@@ -200,11 +201,19 @@ class Hub:
         self.store_url = f"http://127.0.0.1:{self.store.server_port}"
         (self.folder / "store").write_text(self.store_url)
         self.lock, self.counts, self.sent = threading.Lock(), collections.Counter(), 0
-        self.random = random.Random(1)
+        self.random, self.faults_written = random.Random(1), 0
 
     def faults(self):
-        path = self.folder / "faults.json"
-        return json.loads(path.read_text()) if path.exists() else {}
+        try:
+            file = (self.folder / "faults.json").open()
+        except FileNotFoundError:
+            return {}
+        with file, self.lock:
+            written = os.fstat(file.fileno()).st_mtime_ns
+            if written > self.faults_written:
+                self.faults_written, self.sent = written, 0
+                self.counts.clear()
+            return json.load(file)
 
     def among_first(self, what, count):
         with self.lock:
