@@ -71,7 +71,7 @@ static bool is_this_model(const struct turn *turn, const struct logs_life *life)
 
 /*
  * llama-server's output by itself has no times. Its last process is this turn's if the operator
- * hands the file over as such, or if llama-swap has had no request for the model since.
+ * hands the file over as such, or if llama-swap has had only retries for the model since.
  */
 static struct finding *from_untimed_output(const struct triage *t, const struct turn *turn)
 {
@@ -201,6 +201,17 @@ static struct finding *from_files(const struct turn *turn)
 	return copy_at_most(f, CONFIDENCE_LIKELY);
 }
 
+/* The file itself says more than the log: which one it is, and how much is missing. */
+static void add_file_details(const struct turn *turn, struct finding *f)
+{
+	CLEANUP(finding_freep) struct finding *file = from_files(turn);
+
+	if (!file || file->cause != f->cause)
+		return;
+	finding_summary(f, "%s", finding_get_summary(file));
+	finding_fix(f, "%s", finding_get_fix(file));
+}
+
 /* Whether a server that died after its load can have run out of GPU memory. */
 static bool may_have_aborted(const struct turn *turn)
 {
@@ -307,6 +318,8 @@ struct finding *turn_judge(const struct triage *t, const struct turn *turn)
 	if (logged)
 		vec_foreach(e, &logged->evidence)
 			finding_evidence(f, e->source, e->time, "%s", e->text);
+	if (f->cause == CAUSE_CORRUPT_GGUF || f->cause == CAUSE_MODEL_FILE_UNREADABLE)
+		add_file_details(turn, f);
 	if (is_gpu_shortage(f->cause)) {
 		turn_explain_memory(turn, f);
 		return adopt(turn, TAKE(f));

@@ -95,6 +95,16 @@ static enum cause cause_of(const struct logs_request *r)
 	return r->finding ? r->finding->cause : CAUSE_NONE;
 }
 
+/* Whether the requests after this one, if any, are retries that met the same refusal. */
+static bool fails_alike_since(const struct turn *turn, const struct logs_request *request)
+{
+	vec_foreach(r, &turn->logs.requests)
+		if (r > request && (r->status != request->status || r->status < 400 ||
+				    r->end > request->end + HOUR))
+			return false;
+	return true;
+}
+
 void turn_match(struct turn *turn, bool browser_clock)
 {
 	const struct logs_request *best = NULL;
@@ -112,7 +122,7 @@ void turn_match(struct turn *turn, bool browser_clock)
 	turn->request = best;
 	turn->life = best ? best->life : NULL;
 	turn->request_certain = best && start_cost(turn->reply, best, browser_clock) <= ON_TIME;
-	turn->request_latest = best && best == vec_last(&turn->logs.requests);
+	turn->request_latest = best && fails_alike_since(turn, best);
 	if (!best)
 		return;
 	vec_foreach(r, &turn->logs.requests)

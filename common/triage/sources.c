@@ -46,7 +46,8 @@ static void probe_journal(const struct settings *settings, const struct swap *sw
 	struct error err = {"discovery is off; give --unit NAME"};
 
 	if ((!unit && !settings_may_discover(settings)) || logs_scan(&query, &logs, &err) < 0)
-		add(sources, "journal", false, xstrdup(err.message));
+		add(sources, "journal", false,
+		    xstrdup(startswith(err.message, "journal: ") ?: err.message));
 	else
 		add(sources, "journal", true,
 		    xasprintf("unit %s, last written %s", unit ?: "llama-swap",

@@ -32,7 +32,7 @@ struct turn {
 	bool logs_timed;		    /* llama-swap's log was read, and has clock times */
 	const struct logs_request *request; /* NULL if none was found */
 	bool request_certain;		    /* it is timed to the second, and has no rival */
-	bool request_latest;		    /* no later request went to the model */
+	bool request_latest;		    /* the model has not worked since */
 	const struct logs_life *life;	    /* the process that had the request, or NULL */
 
 	struct gpu_set gpus;
