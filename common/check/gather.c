@@ -104,7 +104,9 @@ static void take_result(struct check *check, struct watch *watch)
 	vec_foreach(gauge, &watch->gauges)
 		*vec_push(&check->gauges) = *gauge;
 	if (watch->status < 0)
-		report_unread(&check->report, name, "%s", watch->error.message);
+		report_unread(&check->report, name, "%s",
+			      startswith(startswith(watch->error.message, name), ": ")
+				      ?: watch->error.message);
 	if (watch->status != 0)
 		return;
 	take_findings(check, watch);
@@ -144,7 +146,9 @@ static void report_blindness(struct check *check, const bool *finished)
 		else if (watch->status < 0 && json_bool(before, "read", false))
 			report_blind(check, id, watch->error.message);
 	}
-	check->report.undecided = !check->read.n;
+	/* A healthy card says nothing about the stack. */
+	check->report.undecided =
+		check->read.n == strv_contains(&check->read, watch_names[WATCH_MEMORY]);
 }
 
 int check_gather(struct check *check, struct error *err)

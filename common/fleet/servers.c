@@ -197,7 +197,7 @@ const struct fleet_server *fleet_server_of(const struct fleet_servers *servers, 
 	return server_of(servers, pid);
 }
 
-uint64_t fleet_servers_on(const struct fleet_servers *servers, const struct gpu *gpu)
+static uint64_t held_on(const struct fleet_servers *servers, const struct gpu *gpu)
 {
 	uint64_t sum = 0;
 
@@ -209,6 +209,5 @@ uint64_t fleet_servers_on(const struct fleet_servers *servers, const struct gpu 
 void fleet_servers_release(const struct fleet_servers *servers, struct gpu_set *gpus)
 {
 	for (struct gpu *gpu = gpus->gpus; gpu && gpu < gpus->gpus + gpus->n; gpu++)
-		gpu->free =
-			MIN(gpu->free + fleet_servers_on(servers, gpu), MAX(gpu->total, gpu->free));
+		gpu->free = MIN(gpu->free + held_on(servers, gpu), MAX(gpu->total, gpu->free));
 }

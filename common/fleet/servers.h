@@ -26,8 +26,5 @@ void fleet_servers_done(struct fleet_servers *servers);
 /* NULL for a process that is not llama-swap's. */
 const struct fleet_server *fleet_server_of(const struct fleet_servers *servers, pid_t pid);
 
-/* The bytes of a card that llama-swap's models hold, which a swap would free. */
-uint64_t fleet_servers_on(const struct fleet_servers *servers, const struct gpu *gpu);
-
 /* Raises each card's `free` to what it is once llama-swap's models are out of the way. */
 void fleet_servers_release(const struct fleet_servers *servers, struct gpu_set *gpus);

@@ -64,17 +64,6 @@ static int get_list(const struct swap_api *api, const char *path, const char *ke
 	return 0;
 }
 
-int swap_version(const struct swap_api *api, unsigned *ret, struct error *err)
-{
-	AUTOJSON cJSON *document = NULL;
-	const int r = get_json(api, "/api/version", &document, err);
-	const char *version = json_string(document, "version") ?: "";
-
-	if (r == 0)
-		*ret = (unsigned)strtoul(version + (*version == 'v'), NULL, 10);
-	return r;
-}
-
 int swap_list_models(const struct swap_api *api, struct swap_listing *ret, struct error *err)
 {
 	AUTOJSON cJSON *list = NULL;
@@ -192,17 +181,10 @@ int swap_log_history(const struct swap_api *api, const char *stream, char **ret,
 
 static void read_request(const cJSON *item, struct swap_request *request)
 {
-	/* The first releases had no "tokens", and listed only requests that succeeded. */
-	const cJSON *tokens = json_get(item, "tokens") ?: item;
-
 	request->id = (int)json_int(item, "id", 0);
 	(void)parse_time(json_string(item, "timestamp") ?: "", 0, &request->end, NULL);
 	request->duration = (int)json_int(item, "duration_ms", 0) * MSEC;
-	request->model = xstrdup(json_string(item, "model") ?: "");
-	request->error = xstrdup(json_string(item, "error_msg"));
 	request->status = (int)json_int(item, "resp_status_code", 200);
-	request->input_tokens = (int)json_int(tokens, "input_tokens", 0);
-	request->output_tokens = (int)json_int(tokens, "output_tokens", 0);
 	request->captured = json_bool(item, "has_capture", false);
 }
 
@@ -236,10 +218,6 @@ int swap_list_activity(const struct swap_api *api, const char *model, struct swa
 
 void swap_activity_done(struct swap_activity *activity)
 {
-	vec_foreach(request, &activity->requests) {
-		free(request->model);
-		free(request->error);
-	}
 	vec_done(&activity->requests);
 }
 

@@ -13,9 +13,6 @@ struct swap_api {
 	usec_t timeout; /* for one call; 0 is the default of five seconds */
 };
 
-/* llama-swap's release, such as 250; 0 for a build from source. */
-int swap_version(const struct swap_api *api, unsigned *ret, struct error *err);
-
 /* A name in /v1/models. */
 struct swap_listed {
 	char *id;
@@ -60,11 +57,7 @@ struct swap_request {
 	int id;
 	usec_t end; /* llama-swap keeps whole seconds */
 	usec_t duration;
-	char *model;
-	char *error; /* the text of an error response, or NULL */
 	int status;
-	int input_tokens;
-	int output_tokens;
 	bool captured;
 };
 

@@ -149,10 +149,9 @@ static int read_aliases(struct swap_config *config, struct error *err)
 	return 0;
 }
 
-static void read_model(const struct swap_config *config, struct swap_model *model)
+static void read_model(struct swap_model *model)
 {
 	const struct yaml *node = model->node;
-	const int ttl = yaml_int(node, "ttl", -1);
 	const int limit = yaml_int(node, "concurrencyLimit", 0);
 
 	model->name = yaml_text(node, "name", "");
@@ -161,11 +160,8 @@ static void read_model(const struct swap_config *config, struct swap_model *mode
 	model->proxy = xstrdup(yaml_text(node, "proxy", NULL))
 			       ?: (model->port ? xasprintf("http://localhost:%d", model->port)
 					       : xstrdup(""));
-	model->ttl = ttl < 0 ? yaml_int(config->root, "globalTTL", 0) : ttl;
 	model->concurrency_limit = limit > 0 ? limit : DEFAULT_CONCURRENCY;
 	model->unlisted = yaml_bool(node, "unlisted", false);
-	model->send_loading_state = yaml_bool(node, "sendLoadingState",
-					      yaml_bool(config->root, "sendLoadingState", false));
 	model->file = node->place.file;
 	model->line = node->place.line;
 	secret_register_words(model->argv.items);
@@ -204,7 +200,7 @@ static int resolve(struct swap_config *config, struct error *err)
 	    (r = read_globals(config, err)) < 0)
 		return r;
 	vec_foreach(model, &config->models)
-		read_model(config, model);
+		read_model(model);
 	r = read_aliases(config, err);
 	return r < 0 ? r : swap_read_routing(config, err);
 }

@@ -37,10 +37,8 @@ struct swap_model {
 	struct strv env;     /* the entry's own NAME=value list */
 	char *proxy;
 	int port; /* what ${PORT} became, or 0 */
-	int ttl;  /* idle seconds before it is unloaded; 0 is never */
 	int concurrency_limit;
 	bool unlisted;
-	bool send_loading_state;
 	const struct swap_group *group; /* NULL under a matrix */
 	struct yaml *node;		/* the entry, with macros expanded */
 	const char *file;		/* where it is written */

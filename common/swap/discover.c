@@ -48,6 +48,8 @@ static void read_arguments(char *const *argv, struct swap_service *service)
 	/* A relative path says nothing without the folder that it starts from. */
 	if (config && (*config == '/' || context->cwd))
 		context->config = swap_context_path(context, config);
+	else
+		service->config_name = xstrdup(config);
 	if (dir && (*dir == '/' || context->cwd))
 		context->config_dir = swap_context_path(context, dir);
 	service->url = listen_url(argv, service->pid);
@@ -154,7 +156,9 @@ static bool is_wanted(const struct settings *settings, const char *unit,
 	if (config)
 		/* A published port of a container need not be the one that it listens on. */
 		return (is_same_file(config, service->context.config) ||
-			is_same_file(config, service->context.config_dir)) &&
+			is_same_file(config, service->context.config_dir) ||
+			(service->config_name &&
+			 streq(path_name(config), path_name(service->config_name)))) &&
 		       (!url || service->context.root || is_same_server(url, service->url));
 	if (url)
 		return is_same_server(url, service->url);
@@ -198,5 +202,6 @@ void swap_service_done(struct swap_service *service)
 	swap_context_done(&service->context);
 	free(service->url);
 	free(service->unit);
+	free(service->config_name);
 	*service = (struct swap_service){0};
 }

@@ -31,9 +31,16 @@ static void expansion_done(struct expansion *x)
 	vec_done(&x->macros);
 }
 
+static const char *next_opening(const char *p)
+{
+	while (*p && (p[0] != '$' || p[1] != '{'))
+		p++;
+	return *p ? p : NULL;
+}
+
 char *swap_next_macro(const char **s, const char *prefix)
 {
-	for (const char *p = *s; (p = strstr(p, "${")); p++) {
+	for (const char *p = *s; (p = next_opening(p)); p++) {
 		const char *name = startswith(p + 2, prefix);
 		const size_t len = name ? strspn(name, *prefix ? VARIABLE_CHARS : MACRO_CHARS) : 0;
 
@@ -52,7 +59,7 @@ static int replace(struct expansion *x, char **text, const char *name, const cha
 	const char *copied = *text;
 
 	x->scanned += (int64_t)strlen(*text) + 16;
-	for (const char *p = *text; x->scanned <= MAX_SCANNED && (p = strstr(p, "${")); p++) {
+	for (const char *p = *text; x->scanned <= MAX_SCANNED && (p = next_opening(p)); p++) {
 		const char *after = startswith(startswith(p + 2, name), "}");
 
 		x->scanned += 16;

@@ -19,6 +19,8 @@ struct swap_service {
 	char *url;  /* from -listen, on loopback where it listens everywhere; or NULL */
 	char *unit; /* "llama-swap.service", or NULL */
 	bool user_unit;
+	char *config_name; /* -config as written, if the folder that it starts from is closed to us
+			    */
 };
 
 /*

@@ -139,6 +139,8 @@ small config-key-ignored"
 
 @test "with nothing to read it does not say healthy" {
 	rm config.yaml
+	unset LLAMAVET_GPU_MEMORY
+	fake_gpu 'gpu 11643 NVIDIA GeForce GTX 1080 Ti'
 	run -3 llamavet-check
 	has 'LLAMAVET UNKNOWN: no source could be read'
 	run -3 llamavet-check --margin lots

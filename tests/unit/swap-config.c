@@ -44,12 +44,12 @@ TEST(macros_go_from_last_to_first)
 				  "  own:\n"
 				  "    macros: {ctx: 0x10, t: 0.60, big: 1000000.0, idle: 30}\n"
 				  "    cmd: ${base} ${t} ${big}\n"
-				  "    ttl: ${idle}\n");
+				  "    concurrencyLimit: ${idle}\n");
 
 	assert_new_string(argv_of(config, "own"), "srv|--port|5800|-c|16|-a|own|0.6|1e+06");
 	assert_new_string(argv_of(config, "plain"),
 			  "srv|--port|5801|-c|4096|-a|plain|-m|/srv/my|models/m");
-	assert_int_equal(swap_config_model(config, "own")->ttl, 30);
+	assert_int_equal(swap_config_model(config, "own")->concurrency_limit, 30);
 }
 
 TEST(ports_follow_the_bytewise_order_of_ids)
@@ -57,18 +57,18 @@ TEST(ports_follow_the_bytewise_order_of_ids)
 	AUTOCONFIG config = parse("startPort: 9000\n"
 				  "x-base: &base\n"
 				  "  cmd: x ${PORT}\n"
-				  "  ttl: 5\n"
+				  "  concurrencyLimit: 5\n"
 				  "models:\n"
 				  "  m9: *base\n"
-				  "  m10: {<<: *base, ttl: 7}\n"
+				  "  m10: {<<: *base, concurrencyLimit: 7}\n"
 				  "  fixed: {cmd: x, proxy: 'http://h:1'}\n"
 				  "  alpha: *base\n"
 				  "  Beta: *base\n");
 	CLEANUP(strbuf_done) struct strbuf seen = {0};
 
 	vec_foreach(model, &config->models)
-		strbuf_printf(&seen, "%s %d %d,", model->id, model->port, model->ttl);
-	assert_string_equal(seen.data, "Beta 9000 5,alpha 9001 5,fixed 0 0,m10 9002 7,m9 9003 5,");
+		strbuf_printf(&seen, "%s %d %d,", model->id, model->port, model->concurrency_limit);
+	assert_string_equal(seen.data, "Beta 9000 5,alpha 9001 5,fixed 0 10,m10 9002 7,m9 9003 5,");
 	assert_string_equal(config->models.items[0].proxy, "http://localhost:9000");
 	assert_int_equal(config->ignored.n, 0);
 }
@@ -160,6 +160,7 @@ TEST(every_secret_is_registered)
 		      "models:\n  a:\n    cmd: x ${PORT} --api-key fourth-secret\n"
 		      "    env: [HF_TOKEN=fifth-secret]\n");
 
+	assert_int_equal(config->api_keys.n, 1);
 	assert_new_string(secret_mask("first-secret second-secret third-secret fourth-secret "
 				      "fifth-secret from-the-env"),
 			  "*** *** *** *** *** ***");
