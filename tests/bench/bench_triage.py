@@ -9,7 +9,10 @@ import webui_data
 
 def run(bench):
     db = webui_data.database(bench)
-    journal = journal_data.journal(bench)
+    entries = 1_000_000 * bench.scale
+    journal = bench.input(
+        f"journal-{bench.scale}m", lambda path: journal_data.write_journal(path, entries)
+    )
     # A failure from the journal's third week. The two inputs are unrelated, so no request
     # matches it, and triage has to read its widest window.
     with closing(sqlite3.connect(f"file:{db}?mode=ro", uri=True)) as connection:
