@@ -1,9 +1,11 @@
 /* The result of a sync as text or JSON. */
 #include "registry/show.h"
 
+#include "base/text.h"
 #include "report/out.h"
 #include "report/show.h"
-#include "report/table.h"
+
+#define ACTION_WIDTH 9
 
 static void show_headline(const struct sync_result *r)
 {
@@ -40,16 +42,36 @@ static void show_sources(const struct sync_result *r)
 		out_wrap("              ", "Confirm that with --connection.");
 }
 
+static char *subject(const struct change *c)
+{
+	return text_line(c->action == ACTION_SET ? "setting" : c->id, 0);
+}
+
+/* Ids are never cut or folded: one that is too long for its column gets the line to itself. */
 static void show_changes(const char *title, const struct changes *changes)
 {
-	AUTOTABLE struct libscols_table *table = table_new("", "", "+", NULL);
+	size_t column = 0;
 
+	vec_foreach(c, changes) {
+		AUTOFREE char *id = subject(c);
+		const size_t width = text_width(id, strlen(id));
+
+		if (width <= out_width() * 2 / 5)
+			column = MAX(column, width);
+	}
 	if (changes->n)
 		out_heading("%s", title);
-	vec_foreach(c, changes)
-		table_row(table, NULL, action_names[c->action],
-			  c->action == ACTION_SET ? "setting" : c->id, c->detail);
-	table_print(table, 2);
+	vec_foreach(c, changes) {
+		AUTOFREE char *id = subject(c);
+		const size_t width = text_width(id, strlen(id));
+
+		out("  %-*s%s", ACTION_WIDTH, action_names[c->action], id);
+		if (width > column)
+			out("\n  %*s", ACTION_WIDTH + (int)column, "");
+		else
+			out("%*s", (int)(column - width), "");
+		out_wrap("  ", "%s", c->detail);
+	}
 }
 
 static void show_remarks(const char *title, const struct plan *plan, enum reason first,

@@ -412,6 +412,14 @@ column_is() {
 	[ "$(sql 'SELECT count(*) FROM model')" = 5 ]
 }
 
+@test "sync: a long id stays whole and the plan stays within the screen" {
+	long=unsloth/Qwen3-Coder-30B-A3B-Instruct-1M-GGUF:UD-Q4_K_XL-long
+	serves a b "$long"
+	run -1 llamavet-sync
+	has "add $long for admins only retire old gone"
+	[ "$(grep -v webui.db <<<"$output" | wc -L)" -le 80 ]
+}
+
 @test "sync: a database that uses a write-ahead log is left without one" {
 	sql 'PRAGMA journal_mode = WAL'
 	run -0 llamavet-sync --apply

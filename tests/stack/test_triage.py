@@ -8,12 +8,11 @@ import pytest
 from faults import CLIENT_TIMEOUT, CONTEXT, FAULTS, MODEL, PROMPT, Scene
 from servers import llama_command, wait_until
 
-# A llama-server that is killed or hangs says nothing, and without llama-swap nobody else does.
+# These leave no line in llama-server's log, and without llama-swap there is no other.
 # Triage should then name what the chat shows.
 UNWITNESSED = {
     "kill-midstream": "reply-cut",
     "kill-before-token": "reply-refused",
-    "hang-midstream": "client-timeout",
     "hang-before-token": "reply-refused",
 }
 
