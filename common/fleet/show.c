@@ -43,10 +43,8 @@ static void show_summary(const struct fleet *fleet, const struct report *report)
 		show_verdict(status, "%zu of %zu model%s estimated, and %s", judged, wanted,
 			     plural(wanted), judged == 1 ? "it fits" : "all fit");
 	else
-		show_verdict(status, "%zu of %zu model%s estimated%s", estimated, wanted,
-			     plural(wanted),
-			     estimated ? "; name a card with --gpu or --gpu-memory to see what fits"
-				       : "");
+		show_verdict(status, "%zu of %zu model%s estimated", estimated, wanted,
+			     plural(wanted));
 }
 
 static void show_card(const struct fleet *fleet, const struct gpu *card)
@@ -74,8 +72,13 @@ static void show_card(const struct fleet *fleet, const struct gpu *card)
 
 static void show_machine(const struct fleet *fleet)
 {
-	if (fleet->gpus.n || fleet->host.total)
-		out("\n");
+	out("\n");
+	if (!fleet->gpus.n)
+		out_wrap(
+			"", "%s",
+			fleet->machine.cpu_only
+				? "No GPU: every model runs on the CPU."
+				: "No GPU was found, so the figures are for a card of unknown size. Name one with --gpu NAME or --gpu-memory MIB to see what fits.");
 	for (size_t i = 0; i < fleet->gpus.n; i++)
 		show_card(fleet, &fleet->gpus.gpus[i]);
 	if (fleet->host.total)

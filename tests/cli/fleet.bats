@@ -54,6 +54,25 @@ fleet() {
 	(($(wc -L <<<"$output") <= 80))
 }
 
+@test "without a card it estimates, and says how to get a verdict" {
+	fleet
+	fake_gpu ''
+	run -0 llamavet-vram --config config.yaml
+	has 'No GPU was found'
+	has '--gpu NAME'
+}
+
+@test "the files of a folder merge, but cannot share a model" {
+	mkdir all
+	echo 'models: {b: {cmd: "x ${PORT}"}}' >all/1.yml
+	echo 'models: {a: {cmd: "y ${PORT}"}}' >all/2.yaml
+	run -0 llamavet-vram --json --config all
+	json '[.models[].argv]' '[["y","5800"],["x","5801"]]'
+	cp all/1.yml all/3.yml
+	run -2 llamavet-vram --config all
+	has 'all/3.yml:1: b is already defined in all/1.yml'
+}
+
 @test "a model is picked by its alias, and an unknown one is refused" {
 	fleet
 	run -0 llamavet-vram --json --config config.yaml --gpu '1080 Ti' titles
@@ -186,6 +205,7 @@ refused() {
 	refused '4.0 MiB' '"#" * 5000000'
 	refused '10,000 keys' '"".join(f"k{i}: 1\n" for i in range(10001))'
 	refused '1,000 macros' '"macros:\n" + "".join(f"  k{i}: 1\n" for i in range(1001))'
+	refused '10,000 ids' '"models: {a: {cmd: \"x ${PORT}\", aliases: %s}}" % list(range(10000))'
 	local model='"models: {a: {cmd: \"x ${PORT}\"}}\nmatrix: {sets: {s: "'
 	refused '10,000 terms' "$model"' + "a & " * 6000 + "a}}"'
 	refused '64 nested' "$model"' + "(" * 100 + "}}"'
