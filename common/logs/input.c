@@ -18,8 +18,8 @@ static enum sender classify(struct input *in, struct span program)
 {
 	struct senders *s = &in->senders;
 
-	if (span_is(program, "kernel") || span_starts(program, "systemd") || span_is(program, "init.scope") ||
-	    span_starts(program, "user@"))
+	if (span_is(program, "kernel") || span_starts(program, "systemd") ||
+	    span_is(program, "init.scope") || span_starts(program, "user@"))
 		return SENDER_SYSTEM;
 	if (span_has(program, "llamavet")) /* it quotes the logs */
 		return SENDER_IGNORED;
@@ -40,7 +40,8 @@ static struct program *find_program(struct input *in, struct span name)
 
 	name.len = MIN(name.len, sizeof(s->programs[0].name));
 	for (size_t i = 0; i < s->n_programs; i++)
-		if (s->programs[i].len == name.len && same_bytes(s->programs[i].name, name.at, name.len))
+		if (s->programs[i].len == name.len &&
+		    same_bytes(s->programs[i].name, name.at, name.len))
 			return &s->programs[i];
 
 	/* When there is no room, the last place is for whoever comes. */
@@ -66,7 +67,9 @@ static enum sender sender_of(struct input *in, const struct record *r)
 	if (in->query->unit) {
 		struct span unit = r->unit, wanted = SPAN(in->query->unit);
 
-		return take(&unit, wanted.at) && (!unit.len || span_is(unit, ".service")) ? SENDER_OURS : SENDER_IGNORED;
+		return take(&unit, wanted.at) && (!unit.len || span_is(unit, ".service"))
+			       ? SENDER_OURS
+			       : SENDER_IGNORED;
 	}
 	return names_llama(r->unit) ? SENDER_OURS : kind;
 }
@@ -89,7 +92,9 @@ static bool is_about_our_unit(struct input *in, const struct record *r, struct s
 
 static bool looks_ours(struct span line)
 {
-	static const char *const words[] = {"llama_", "llama.cpp", "llama-s", "ggml", "gguf", "srv  ", "slot ", "print_info:", "load_tensors:"};
+	static const char *const words[] = {"llama_", "llama.cpp",   "llama-s",
+					    "ggml",   "gguf",	     "srv  ",
+					    "slot ",  "print_info:", "load_tensors:"};
 
 	array_foreach(word, words)
 		if (span_has(line, *word))
@@ -103,11 +108,14 @@ static bool accept_stranger(struct input *in, const struct event *e)
 	struct senders *s = &in->senders;
 	const bool request = e->rule->kind == EV_REQUEST;
 
-	if (request || e->uptime || (!(e->rule->flags & COMMON) && e->rule->kind != EV_CHATTER && (span_has(e->text, "llama_") || span_has(e->text, "ggml")))) {
+	if (request || e->uptime ||
+	    (!(e->rule->flags & COMMON) && e->rule->kind != EV_CHATTER &&
+	     (span_has(e->text, "llama_") || span_has(e->text, "ggml")))) {
 		find_program(in, in->record.program)->kind = SENDER_OURS;
 		return true;
 	}
-	return !s->named && !s->crowded && (in->ours || !(e->rule->flags & COMMON) || looks_ours(e->text));
+	return !s->named && !s->crowded &&
+	       (in->ours || !(e->rule->flags & COMMON) || looks_ours(e->text));
 }
 
 static bool accept(struct input *in, enum sender sender, struct span line, const struct event *e)
@@ -117,7 +125,8 @@ static bool accept(struct input *in, enum sender sender, struct span line, const
 	if (flags & (SYSTEM | FRONT))
 		return true;
 	if (flags & UNIT)
-		return (sender == SENDER_SYSTEM || (sender == SENDER_UNSTATED && span_has(line, ".service"))) &&
+		return (sender == SENDER_SYSTEM ||
+			(sender == SENDER_UNSTATED && span_has(line, ".service"))) &&
 		       is_about_our_unit(in, &in->record, line);
 	if (sender == SENDER_STRANGER)
 		return accept_stranger(in, e);
@@ -165,15 +174,21 @@ int input_next(struct input *in, struct matcher *matcher, uint64_t overrun, stru
 			}
 		}
 
-		const struct span line = r->one_line ? take_bytes(&r->text, r->text.len) : take_until(&r->text, '\n');
+		const struct span line = r->one_line ? take_bytes(&r->text, r->text.len)
+						     : take_until(&r->text, '\n');
 		const enum sender sender = sender_of(in, r);
 		const bool own = sender == SENDER_OURS || sender == SENDER_UNSTATED;
-		const bool found = sender != SENDER_IGNORED && matcher_match(matcher, line, ret) && accept(in, sender, line, ret);
+		const bool found = sender != SENDER_IGNORED && matcher_match(matcher, line, ret) &&
+				   accept(in, sender, line, ret);
 
 		if (!in->ours)
-			in->ours = (found && ret->rule->kind != EV_ERROR) || sender == SENDER_OURS || (own && (in->source->selected || looks_ours(line)));
+			in->ours = (found && ret->rule->kind != EV_ERROR) ||
+				   sender == SENDER_OURS ||
+				   (own && (in->source->selected || looks_ours(line)));
 		if (!r->context && (own || found)) {
 			in->lines++;
+			in->cut_lines += is_cut(line) &&
+					 (span_has(line, "[INFO] ") || span_has(line, "[WARN] "));
 			in->first = in->first ?: r->time;
 			in->last = r->time ?: in->last;
 		}

@@ -1,4 +1,5 @@
-/* One source, read as events: its lines are split, windowed, and kept apart from other programs'. */
+/* One source, read as events: its lines are split, windowed, and kept apart from other programs'.
+ */
 #pragma once
 
 #include "logs/rules.h"
@@ -22,9 +23,9 @@ struct senders {
 	} programs[32];
 	size_t n_programs;
 	bool has_stranger;
-	char unit[128];	     /* the first that systemd wrote about */
-	bool crowded;	     /* there is more than one stranger or unit */
-	bool named;	     /* a program has llama in its name */
+	char unit[128]; /* the first that systemd wrote about */
+	bool crowded;	/* there is more than one stranger or unit */
+	bool named;	/* a program has llama in its name */
 };
 
 struct input {
@@ -32,14 +33,15 @@ struct input {
 	const struct logs_query *query;
 	struct senders senders;
 	struct record record; /* its text is what is left of it */
-	usec_t clock;	  /* the last time that was read */
+	usec_t clock;	      /* the last time that was read */
 
 	uint64_t lines;	    /* that count */
 	usec_t first, last; /* their times */
+	uint64_t cut_lines; /* llama-swap's, by a pager */
 	uint64_t lines_past_window;
 	bool has_lines;
 	bool cut_short; /* it goes on past the window */
-	bool ours; /* it has shown a line of the stack's */
+	bool ours;	/* it has shown a line of the stack's */
 };
 
 /*

@@ -13,7 +13,7 @@
 #include "logs/source.h"
 
 /* Read before the first entry that counts, to learn which models run and what is in flight. */
-#define CONTEXT_ENTRIES 2000
+#define CONTEXT_ENTRIES 10000
 
 struct journal {
 	struct source source;
@@ -324,7 +324,7 @@ static int find_boot(sd_journal *handle, const char *boot, char **ret, struct er
 /* From the entry before the first that counts, goes back to where the context begins. */
 static void step_back(struct journal *j)
 {
-	const int steps = sd_journal_previous_skip(j->handle, CONTEXT_ENTRIES);
+	const int steps = sd_journal_previous_skip(j->handle, j->system ? CONTEXT_ENTRIES / 50 : CONTEXT_ENTRIES);
 
 	j->context = 1 + MAX(steps, 0);
 	j->at_entry = true;

@@ -124,21 +124,23 @@ static int64_t distance(const struct fault *fault, const struct request *r)
 			       ? llabs(a.time - b.time) + penalty
 			       : -1;
 	if (fault->estimated)
-		return fault->life == r->life ? penalty : -1;
+		return fault->life == r->life && failed ? 0 : -1;
 	return together(a, b) ? (int64_t)(MAX(a.seq, b.seq) - MIN(a.seq, b.seq)) + penalty : -1;
 }
 
 /* Pairs each fault with its request. ret has one place for each request. */
 static void pair_faults(struct site *site, struct fault **ret)
 {
-	vec_foreach(fault, &site->faults) {
+	/* From the newest back, since that is all that ties those without a time. */
+	for (size_t n = site->faults.n; n-- > 0;) {
+		struct fault *fault = &site->faults.items[n];
 		struct fault **best = NULL;
 		int64_t least = INT64_MAX;
 
 		for (size_t i = 0; i < site->requests.n && !fault->matched; i++) {
 			const int64_t d = ret[i] ? -1 : distance(fault, &site->requests.items[i]);
 
-			if (d >= 0 && d < least) {
+			if (d >= 0 && d <= least) {
 				least = d;
 				best = &ret[i];
 			}
@@ -159,9 +161,16 @@ static struct fault *last_fault(const struct site *site, const struct request *r
 	return found;
 }
 
+/* A 400 that came too soon to have been to a server. */
+static bool is_unrouted(const struct request *r)
+{
+	return r->facts.status == 400 && r->facts.duration && r->facts.duration < MSEC;
+}
+
 static struct finding *unexplained_finding(const struct request *r, const char *model)
 {
 	const struct logs_request *facts = &r->facts;
+	const bool unrouted = is_unrouted(r);
 	struct finding *f = finding_new(CAUSE_UNEXPLAINED, CONFIDENCE_POSSIBLE, model);
 
 	if (facts->how == LOGS_CUT)
@@ -171,7 +180,7 @@ static struct finding *unexplained_finding(const struct request *r, const char *
 			f, "%s %s failed with status %d, and no line says why.%s", facts->method,
 			facts->path, facts->status,
 			facts->status != 400 ? ""
-			: facts->duration < MSEC
+			: unrouted
 				? " Older releases of llama-swap answer so for a model that they do not have."
 				: " A prompt that is longer than the context ends so, as does one that the chat template refuses.");
 	if (facts->how == LOGS_CUT || (r->life && r->life->output.first.seq))
@@ -217,7 +226,7 @@ static struct finding *status_finding(const struct request *r)
 		return f;
 	}
 	return unexplained_finding(r,
-				   facts->status == 400 && facts->duration < MSEC ? NULL : model);
+				   is_unrouted(r) ? NULL : model);
 }
 
 /* The fault that a request only suffers from, along with others. */
@@ -227,7 +236,7 @@ static struct fault *lasting_fault(const struct site *site, const struct request
 
 	if (r->during_stop && (request_failed(r) || r->facts.how == LOGS_CLIENT_LEFT))
 		return last_fault(site, r, CAUSE_PROXY_STOPPED);
-	if (r->stale_config && (status == 404 || (status == 400 && r->facts.duration < MSEC)))
+	if (r->stale_config && (status == 404 || is_unrouted(r)))
 		return last_fault(site, r, CAUSE_CONFIG_ERROR);
 	return NULL;
 }

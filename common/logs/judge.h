@@ -65,8 +65,14 @@ struct moment life_failure_moment(const struct life *life);
 /* A new finding if the request ended at a time limit, or NULL. */
 struct finding *timeout_verdict(const struct site *site, const struct request *r);
 
+struct tie_window {
+	bool narrowed;	    /* to less than the whole log */
+	usec_t first, last; /* of the lines that count */
+	bool read_to_end;
+};
+
 /* Moves output without clock times into the lives of the proxied site that it belongs to. */
-void tie_output(struct site *output, struct site *proxy, const struct logs_result *window, bool read_to_end);
+void tie_output(struct site *output, struct site *proxy, const struct tie_window *window);
 
 /* Counts one more occurrence, or with new_incident false only notes the finding's group. */
 struct group *fold(struct judge *j, const struct site *site, const struct finding *f, bool new_incident);

@@ -85,11 +85,12 @@ enum logs_tie {
 
 /* One server process, from its start to its end. */
 struct logs_life {
-	uint64_t id; /* later lives have higher ones */
+	uint64_t id;		    /* later lives have higher ones */
 	char model[LOGS_NAME_SIZE]; /* llama-swap's id, or else the name of the model file */
 	usec_t start, ready, end;
 	usec_t load_time;
-	/* When it last printed, give or take a second. A live server prints when its client leaves. */
+	/* When it last printed, give or take a second. A live server prints when its client leaves.
+	 */
 	usec_t last_output;
 	enum logs_life_end how;
 	char exit[48]; /* "signal: killed", "exit status 1" */
@@ -151,6 +152,7 @@ struct logs_result {
 
 	uint64_t lines;	    /* read within the window */
 	usec_t first, last; /* their times */
+	uint64_t cut_lines; /* those of llama-swap's whose end a pager has cut off */
 	bool server_output; /* llama-swap's own log holds llama-server's lines too */
 	char *position;	    /* for logs_query.resume: one line of text, to be stored as it is */
 };
@@ -170,7 +172,8 @@ void logs_result_done(struct logs_result *result);
  * For a caller that has nothing but the logs: fails if no line, or none about the model, was in the
  * window, and leaves the report undecided if a file that was named could not be read.
  */
-int logs_check_coverage(const struct logs_query *query, struct logs_result *result, struct error *err);
+int logs_check_coverage(const struct logs_query *query, struct logs_result *result,
+			struct error *err);
 
 /*
  * Reads on as the inputs grow, and hands over each finding when its incident closes. Ends when

@@ -14,6 +14,7 @@
 #define BUCKET_BITS 11
 /* Evidence stands at the front of a line, and the limit bounds the patterns' work. */
 #define MATCH_BYTES 2048U
+#define CUT_LITERAL_MIN 12
 #define USES_BEFORE_JIT 50
 
 const struct rule rule_table[] = {
@@ -23,12 +24,28 @@ const size_t rule_count = ARRAY_SIZE(rule_table);
 
 /* Lines that are told by their shape, not by a row. */
 static const struct rule chatter = {.kind = EV_CHATTER};
-static const struct rule error_line = {.kind = EV_ERROR, .cause = CAUSE_UNEXPLAINED, .flags = COMMON};
+static const struct rule error_line = {
+	.kind = EV_ERROR, .cause = CAUSE_UNEXPLAINED, .flags = COMMON};
 static const struct rule shell_says_killed = {.kind = EV_CRASH, .flags = COMMON};
 
-enum group { MODEL, DETAIL, DEVICE, METHOD, PATH, PORT, STATUS, TASK, COUNT, SIZE, MS, SECONDS, GROUPS };
-static const char *const group_names[GROUPS] = {"model", "detail", "device", "method", "path", "port", "status",
-						"task",	 "count",  "size",   "ms", "seconds"};
+enum group {
+	MODEL,
+	DETAIL,
+	DEVICE,
+	METHOD,
+	PATH,
+	PORT,
+	STATUS,
+	TASK,
+	COUNT,
+	SIZE,
+	MS,
+	SECONDS,
+	GROUPS
+};
+static const char *const group_names[GROUPS] = {"model", "detail", "device", "method",
+						"path",	 "port",   "status", "task",
+						"count", "size",   "ms",     "seconds"};
 
 #define CAPTURES_MAX 8
 
@@ -84,7 +101,8 @@ static size_t rarest_window(const char *literal)
 		int shared = 0;
 
 		for (size_t i = 0; i < STRIDE; i++)
-			shared += memmem(everyday, sizeof(everyday), literal + start + i, PIECE) != NULL;
+			shared += memmem(everyday, sizeof(everyday), literal + start + i, PIECE) !=
+				  NULL;
 		if (shared < fewest) {
 			fewest = shared;
 			best = start;
@@ -106,8 +124,9 @@ struct matcher *matcher_new(void)
 			const uint32_t bytes = load_piece(literal + offset);
 			uint16_t *bucket = &m->buckets[hash(bytes) % ARRAY_SIZE(m->buckets)];
 
-			m->pieces[++used] = (struct piece){bytes, (uint16_t)rule, *bucket, (uint8_t)offset,
-							   (uint8_t)strlen(literal)};
+			m->pieces[++used] =
+				(struct piece){bytes, (uint16_t)rule, *bucket, (uint8_t)offset,
+					       (uint8_t)strlen(literal)};
 			*bucket = used;
 			m->filter[hash(bytes)] = true;
 		}
@@ -134,7 +153,8 @@ static void compile(struct pattern *p, const char *text)
 	int problem;
 
 	p->code = must_exist(pcre2_compile((PCRE2_SPTR)text, PCRE2_ZERO_TERMINATED,
-					   PCRE2_DUPNAMES | PCRE2_NO_AUTO_CAPTURE, &problem, &where, NULL));
+					   PCRE2_DUPNAMES | PCRE2_NO_AUTO_CAPTURE, &problem, &where,
+					   NULL));
 	pcre2_pattern_info(p->code, PCRE2_INFO_NAMECOUNT, &names);
 	pcre2_pattern_info(p->code, PCRE2_INFO_NAMEENTRYSIZE, &entry_size);
 	pcre2_pattern_info(p->code, PCRE2_INFO_NAMETABLE, &entry);
@@ -202,12 +222,14 @@ static bool match_pattern(struct matcher *m, size_t rule, struct span line, stru
 	if (++p->uses == USES_BEFORE_JIT)
 		p->jit = pcre2_jit_compile(p->code, PCRE2_JIT_COMPLETE) == 0;
 
-	const int n = (p->jit ? pcre2_jit_match : pcre2_match)(p->code, (PCRE2_SPTR)line.at, line.len, 0, 0, m->data, NULL);
+	const int n = (p->jit ? pcre2_jit_match : pcre2_match)(p->code, (PCRE2_SPTR)line.at,
+							       line.len, 0, 0, m->data, NULL);
 	const PCRE2_SIZE *at = pcre2_get_ovector_pointer(m->data);
 
 	for (int i = 1; i < n; i++)
 		if (at[2 * i] != PCRE2_UNSET)
-			store(e, p->groups[i], (struct span){line.at + at[2 * i], at[2 * i + 1] - at[2 * i]});
+			store(e, p->groups[i],
+			      (struct span){line.at + at[2 * i], at[2 * i + 1] - at[2 * i]});
 	return n > 0;
 }
 
@@ -222,7 +244,7 @@ static usec_t parse_go_duration(struct span s)
 
 		if (take(&s, "ms"))
 			return millionths / 1000;
-		if (take(&s, "s"))
+		if (take(&s, "s") || (sum && span_is(s, ">"))) /* after minutes come seconds */
 			return sum + millionths;
 		if (take(&s, "h"))
 			sum += whole * HOUR;
@@ -291,7 +313,8 @@ static inline void take_child(struct span *line, int64_t *ret)
 
 static inline bool reads_as_error(struct span line)
 {
-	static const char *const openings[] = {"error: ", "Error: ", "E ", "ERR [", " ERR [", "docker: Error", "panic: "};
+	static const char *const openings[] = {"error: ", "Error: ",	   "E ",     "ERR [",
+					       " ERR [",  "docker: Error", "panic: "};
 
 	array_foreach(opening, openings)
 		if (span_peek(line) == **opening && span_starts(line, *opening))
@@ -316,15 +339,18 @@ struct candidates {
 	size_t n;
 };
 
-static void add_candidates(const struct matcher *m, struct span line, size_t at, struct candidates *c)
+static void add_candidates(const struct matcher *m, struct span line, size_t at,
+			   struct candidates *c)
 {
 	const uint32_t bytes = load_piece(line.at + at);
 
-	for (uint16_t i = m->buckets[hash(bytes) % ARRAY_SIZE(m->buckets)]; i; i = m->pieces[i].next) {
+	for (uint16_t i = m->buckets[hash(bytes) % ARRAY_SIZE(m->buckets)]; i;
+	     i = m->pieces[i].next) {
 		const struct piece *p = &m->pieces[i];
 		size_t place = c->n;
 
-		if (p->bytes != bytes || p->offset > at || at - p->offset + p->literal_len > line.len ||
+		if (p->bytes != bytes || p->offset > at ||
+		    at - p->offset + p->literal_len > line.len ||
 		    !holds_literal(line.at + at - p->offset, p) || c->n == ARRAY_SIZE(c->rows))
 			continue;
 		for (; place && c->rows[place - 1] > p->rule; place--)
@@ -347,7 +373,8 @@ static void find_candidates(const struct matcher *m, struct span line, struct ca
 		for (size_t i = MIN(first + 64, samples); i > first; i--)
 			hits = hits * 2 + m->filter[hash(load_piece(line.at + (i - 1) * STRIDE))];
 		for (; hits; hits &= hits - 1)
-			add_candidates(m, line, (first + (size_t)__builtin_ctzll(hits)) * STRIDE, c);
+			add_candidates(m, line, (first + (size_t)__builtin_ctzll(hits)) * STRIDE,
+				       c);
 	}
 }
 
@@ -365,6 +392,27 @@ static const struct rule *match_rows(struct matcher *m, struct span line, struct
 			return rule;
 	}
 	return NULL;
+}
+
+/* The row whose literal a pager's ">" has cut in two, if what is left can mean one cause only. */
+static const struct rule *match_cut_literal(struct span line)
+{
+	const struct rule *found = NULL;
+
+	array_foreach(rule, rule_table) {
+		const size_t most = MIN(strlen(rule->literal), line.len);
+
+		for (size_t len = CUT_LITERAL_MIN; len < most; len++) {
+			if (strncasecmp(line.at + line.len - 1 - len, rule->literal, len) != 0)
+				continue;
+			if (found && (found->cause != rule->cause || found->kind != rule->kind))
+				return NULL;
+			found = found ?: rule;
+		}
+	}
+	return found && found->cause && (found->kind == EV_TROUBLE || found->kind == EV_FAULT)
+		       ? found
+		       : NULL;
 }
 
 bool matcher_match(struct matcher *m, struct span line, struct event *ret)
@@ -385,6 +433,8 @@ bool matcher_match(struct matcher *m, struct span line, struct event *ret)
 
 	/* Debug lines quote the chats. */
 	ret->rule = level == 'D' ? NULL : match_rows(m, line, ret);
+	if (level != 'D' && (!ret->rule || ret->rule->cause == CAUSE_UNEXPLAINED) && is_cut(line))
+		ret->rule = match_cut_literal(line) ?: ret->rule;
 	if (ret->rule)
 		return true;
 	if (level == 'E' || reads_as_error(line))

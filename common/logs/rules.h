@@ -36,7 +36,7 @@ enum event_kind {
 	EV_OUTER_FAULT,
 
 	/* From llama-server. */
-	EV_FAULT, /* it refuses one request */
+	EV_FAULT,  /* it refuses one request */
 	EV_BANNER, /* printed once, before the load */
 	EV_EARLY,  /* printed before or during the load */
 	EV_DEVICE,
@@ -82,13 +82,13 @@ enum rule_flag {
 
 /* What llama-swap says of a request just before its Request line. */
 enum mark {
-	MARK_CANCELED,	 /* the client left before the headers */
+	MARK_CANCELED,	    /* the client left before the headers */
 	MARK_TASK_CANCELED, /* the same, by llama-server's word */
-	MARK_NO_REPLY,	 /* the server's side ended before the headers */
-	MARK_REFUSED,	 /* no connection to the server */
-	MARK_BODY_CUT,	 /* the server's side ended in the body */
-	MARK_ABORTED,	 /* either side ended in the body */
-	MARK_UNFINISHED, /* the stream lacked its last chunk */
+	MARK_NO_REPLY,	    /* the server's side ended before the headers */
+	MARK_REFUSED,	    /* no connection to the server */
+	MARK_BODY_CUT,	    /* the server's side ended in the body */
+	MARK_ABORTED,	    /* either side ended in the body */
+	MARK_UNFINISHED,    /* the stream lacked its last chunk */
 	MARK_EMPTY,
 	MARK_NOT_JSON,
 	MARKS
@@ -144,6 +144,12 @@ struct event {
 	const char *source;
 	bool counts; /* within the window, and not mere context */
 };
+
+/* less(1) ends a line that it has cut with ">". So does a chat template's token, with "|>". */
+static inline bool is_cut(struct span line)
+{
+	return line.len > 1 && line.at[line.len - 1] == '>' && line.at[line.len - 2] != '|';
+}
 
 struct matcher;
 

@@ -56,10 +56,12 @@ static void scan_done(struct scan *s)
 }
 
 /* Takes over the sources that an attempt to open has made, or notes why it made none. */
-static void add_feeds(struct scan *s, struct sources *opened, const char *name, const struct error *problem)
+static void add_feeds(struct scan *s, struct sources *opened, const char *name,
+		      const struct error *problem)
 {
 	if (!opened->n)
-		report_unread(&s->result.report, streq(name, "-") ? "standard input" : name, "%s", problem->message);
+		report_unread(&s->result.report, streq(name, "-") ? "standard input" : name, "%s",
+			      problem->message);
 	vec_foreach(source, opened) {
 		vec_push(&s->feeds)->input = (struct input){.source = *source, .query = s->query};
 		s->overrun = (*source)->timed ? s->overrun : OVERRUN_LINES;
@@ -79,7 +81,8 @@ static void open_files(struct scan *s, struct source_options *options)
 			strv_push(&journal_files, *path);
 			continue;
 		case SOURCE_JOURNAL_FOLDER:
-			source_open_journal(&opened, &(struct strv){(char *[]){*path, NULL}, 1}, options, &problem);
+			source_open_journal(&opened, &(struct strv){(char *[]){*path, NULL}, 1},
+					    options, &problem);
 			break;
 		default:
 			source_open_text(&opened, *path, options, &problem);
@@ -125,7 +128,8 @@ static int scan_open(struct scan *s, const struct logs_query *q, bool follow, st
 			vec_last(&s->feeds)->history = &q->histories[i];
 	}
 	vec_foreach(feed, &s->feeds)
-		s->judge.hide_untied |= feed->input.source->timed && (q->since || q->until || q->boot || q->last || q->resume);
+		s->judge.hide_untied |= feed->input.source->timed &&
+					(q->since || q->until || q->boot || q->last || q->resume);
 	s->matcher = matcher_new();
 	return s->feeds.n ? 0 : fail_unread(s, err);
 }
@@ -152,13 +156,16 @@ static struct site *site_of(struct scan *s, struct feed *feed)
 		return site;
 	}
 	host.len = MIN(host.len, sizeof(feed->site->host) - 1);
-	if (feed->site && (!feed->site->timed || !host.len || (!feed->site->host[host.len] && same_bytes(host.at, feed->site->host, host.len))))
+	if (feed->site &&
+	    (!feed->site->timed || !host.len ||
+	     (!feed->site->host[host.len] && same_bytes(host.at, feed->site->host, host.len))))
 		return feed->site;
 
 	struct site *found = NULL;
 
 	vec_foreach(site, &s->sites)
-		if ((*site)->timed && !found && (!host.len || !*(*site)->host || span_is(host, (*site)->host)))
+		if ((*site)->timed && !found &&
+		    (!host.len || !*(*site)->host || span_is(host, (*site)->host)))
 			found = *site;
 	if (!found && s->hosts == HOSTS_MAX)
 		return NULL;
@@ -178,7 +185,8 @@ static void make_room(struct scan *s, struct site *site)
 		horizon = site->requests.items[site->requests.n / 2].line.at.seq;
 	else if (site->faults.n >= FAULTS_MAX)
 		horizon = site->faults.items[site->faults.n / 2].claim.line.at.seq;
-	else if (site->lives.n >= site->lives_after_judging + LIVES_MAX / 2 && site->lives.n >= LIVES_MAX)
+	else if (site->lives.n >= site->lives_after_judging + LIVES_MAX / 2 &&
+		 site->lives.n >= LIVES_MAX)
 		horizon = site->lives.items[site->lives.n - LIVES_MAX / 2]->start.seq;
 	else
 		return;
@@ -227,7 +235,8 @@ static void advance(struct scan *s, struct feed *feed)
 
 	feed->waiting = r > 0;
 	if (r < 0) {
-		report_unread(&s->result.report, feed->input.source->name, "cannot read: %s", strerror(-r));
+		report_unread(&s->result.report, feed->input.source->name, "cannot read: %s",
+			      strerror(-r));
 		feed->failed = feed->input.source->ended = true;
 	}
 }
@@ -247,7 +256,8 @@ static int drain(struct scan *s, struct error *err)
 			return 0;
 		next->site = site_of(s, next);
 		if (!next->site)
-			return error_set(err, -E2BIG, "%s has lines of more than %d hosts; read fewer at a time",
+			return error_set(err, -E2BIG,
+					 "%s has lines of more than %d hosts; read fewer at a time",
 					 next->input.source->name, HOSTS_MAX);
 		next->event.seq = ++s->seq;
 		track(s, next->site, &next->event);
@@ -269,6 +279,7 @@ static void sum_up_inputs(struct scan *s)
 		if (!in->ours)
 			continue;
 		result->lines += in->lines;
+		result->cut_lines += in->cut_lines;
 		if (wall_time(in->first))
 			result->first = result->first ? MIN(result->first, in->first) : in->first;
 		result->last = MAX(result->last, wall_time(in->last));
@@ -286,27 +297,30 @@ static int check_inputs(struct scan *s, struct error *err)
 	vec_foreach(feed, &s->feeds) {
 		const struct input *in = &feed->input;
 
-		if (in->ours || in->source->selected || feed->failed || (any && (!in->has_lines || feed->history || in->source->label)))
+		if (in->ours || in->source->selected || feed->failed ||
+		    (any && (!in->has_lines || feed->history || in->source->label)))
 			continue;
 		report_unread(&s->result.report, in->source->name, "%s%s",
-			      !in->has_lines	? "it is empty"
-			      : s->query->unit && in->source->label ? "it has no lines of the unit "
-						: "it has no lines of llama-swap or llama-server",
-			      in->has_lines && s->query->unit && in->source->label ? s->query->unit : "");
+			      !in->has_lines ? "it is empty"
+			      : s->query->unit && in->source->label
+				      ? "it has no lines of the unit "
+				      : "it has no lines of llama-swap or llama-server",
+			      in->has_lines && s->query->unit && in->source->label ? s->query->unit
+										   : "");
 	}
 	return any ? 0 : fail_unread(s, err);
 }
 
 static void tie_all(struct scan *s)
 {
-	bool read_to_end = true;
+	struct tie_window window = {s->judge.hide_untied, s->result.first, s->result.last, true};
 
 	vec_foreach(feed, &s->feeds)
-		read_to_end &= !feed->input.cut_short;
+		window.read_to_end &= !feed->input.cut_short;
 	vec_foreach(output, &s->sites)
 		vec_foreach(proxy, &s->sites)
 			if (site_is_untied(*output) && (*proxy)->proxied)
-				tie_output(*output, *proxy, &s->result, read_to_end);
+				tie_output(*output, *proxy, &window);
 }
 
 static void judge_all(struct scan *s, uint64_t horizon, enum pass pass)
@@ -336,8 +350,8 @@ int logs_scan(const struct logs_query *query, struct logs_result *ret, struct er
 	return 0;
 }
 
-int logs_follow(const struct logs_query *query, bool (*found)(const struct finding *f, void *arg), void *arg,
-		struct error *err)
+int logs_follow(const struct logs_query *query, bool (*found)(const struct finding *f, void *arg),
+		void *arg, struct error *err)
 {
 	CLEANUP(scan_done) struct scan s = {0};
 	uint64_t seq_at[SETTLE_TICKS] = {0};
@@ -346,7 +360,8 @@ int logs_follow(const struct logs_query *query, bool (*found)(const struct findi
 
 	for (size_t tick = 0; r == 0 && more; tick = (tick + 1) % SETTLE_TICKS) {
 		r = drain(&s, err);
-		if (r == 0 && s.result.report.unread.n) /* nobody would see it in a list at the end */
+		if (r == 0 &&
+		    s.result.report.unread.n) /* nobody would see it in a list at the end */
 			r = fail_unread(&s, err);
 		more = false;
 		vec_foreach(feed, &s.feeds)

@@ -6,7 +6,7 @@
 #include "logs/form.h"
 
 /* Read before the first line that counts, to learn which models run and what is in flight. */
-#define CONTEXT_BYTES (256 * KIB)
+#define CONTEXT_BYTES (2 * MIB)
 #define SNIFF_BYTES (64 * KIB)
 #define LARGE_BYTES (4 * MIB)
 
@@ -172,7 +172,7 @@ static usec_t time_at(struct text *t, off_t offset)
 	usec_t time = 0;
 
 	lines_seek(&t->form.lines, offset);
-	while (!time && lines_offset(&t->form.lines) < offset + CONTEXT_BYTES &&
+	while (!time && lines_offset(&t->form.lines) < offset + 4 * SNIFF_BYTES &&
 	       lines_next(&t->form.lines, &line) > 0)
 		time = form_line_time(&t->form, line);
 	return wall_time(time);

@@ -25,7 +25,7 @@ static bool outcome_fits(const struct life *life, const struct output *o)
 	if (life->how == LOGS_NEVER_READY)
 		return !o->has_worked && (!served || !life->left_alone || o->over);
 	if (!life->ready.seq && life->how != LOGS_DIED)
-		return !o->over || life->state == LIFE_STARTING;
+		return life->state == LIFE_STARTING || (served && !o->over);
 	/* A leftover server can answer the health check for one that then fails to bind. */
 	return served || !o->phase || (life->how == LOGS_DIED && o->trouble.cause == CAUSE_PORT_IN_USE);
 }
@@ -101,6 +101,11 @@ static bool has_rival_output(const struct list *printed, const struct life *life
 	return false;
 }
 
+static bool began_unseen(const struct life *life)
+{
+	return !life->ready.seq && !life_failed(life);
+}
+
 /* The clock time of an uptime stamp, or 0. */
 static usec_t time_of(const struct life *life, usec_t uptime)
 {
@@ -109,8 +114,16 @@ static usec_t time_of(const struct life *life, usec_t uptime)
 	return life->ready.time + uptime - life->output.serving_uptime;
 }
 
+/* Without a time, only the request that it is paired with can place a fault in a window. */
+static bool is_within(const struct tie_window *window, usec_t time)
+{
+	if (!window->narrowed)
+		return true;
+	return time >= window->first - POLL_SLACK && time <= window->last + POLL_SLACK;
+}
+
 static void move_faults(struct site *from, struct site *to, const struct life *printed, struct life *life,
-			const struct logs_result *window)
+			const struct tie_window *window)
 {
 	vec_foreach(fault, &from->faults) {
 		if (fault->life != printed)
@@ -124,14 +137,14 @@ static void move_faults(struct site *from, struct site *to, const struct life *p
 			life_hold(&moved->life, life);
 			moved->estimated = true;
 			moved->claim.line.at.time = time;
-			moved->counts = time && window->first ? time >= window->first - POLL_SLACK && time <= window->last + POLL_SLACK : life->counts;
+			moved->counts = is_within(window, time);
 		}
 		fault->explained = true;
 	}
 }
 
 static void merge(struct site *output, struct life *printed, struct site *proxy, struct life *life, enum logs_tie tie,
-		  const struct logs_result *window)
+		  const struct tie_window *window)
 {
 	/* With logToStdout: both, the log has these lines already, unless it lost the last ones. */
 	const bool known = life->output.first.seq && life->output.weight >= printed->output.weight;
@@ -150,7 +163,7 @@ static void merge(struct site *output, struct life *printed, struct site *proxy,
 	*printed = (struct life){.users = printed->users, .state = LIFE_ENDED};
 }
 
-void tie_output(struct site *output, struct site *proxy, const struct logs_result *window, bool read_to_end)
+void tie_output(struct site *output, struct site *proxy, const struct tie_window *window)
 {
 	struct list lives = {0}, printed = {0};
 	struct life *pairs[LIVES_MAX] = {0};
@@ -166,7 +179,7 @@ void tie_output(struct site *output, struct site *proxy, const struct logs_resul
 			printed.items[printed.n++] = life;
 	align(&lives, &printed, pairs);
 	for (size_t i = 0; i < lives.n; i++)
-		ties[i] = pairs[i] && (has_rival_life(&lives, pairs, i) || (!read_to_end && has_rival_output(&printed, lives.items[i], pairs[i])))
+		ties[i] = pairs[i] && (began_unseen(lives.items[i]) || has_rival_life(&lives, pairs, i) || (!window->read_to_end && has_rival_output(&printed, lives.items[i], pairs[i])))
 				  ? LOGS_GUESSED
 				  : LOGS_TIED;
 	for (size_t i = 0; i < lives.n; i++)

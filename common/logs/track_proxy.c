@@ -101,7 +101,7 @@ static void on_start_failed(struct site *site, const struct event *e)
 	if (e->model.len || !life || life->how != LOGS_NEVER_READY ||
 	    !together(site->last, moment_of(e))) {
 		life = named_life(site, e);
-		if (life->ready.seq ||
+		if (life->ready.seq || life->state == LIFE_READY ||
 		    (life->state == LIFE_ENDED && e->model.len && site->asked.seq > life->end.seq))
 			life = starting_life(site, e);
 	}
@@ -121,7 +121,12 @@ static void on_died(struct site *site, const struct event *e)
 	if (e->detail.len && !life->exit.line.at.seq)
 		claim_set(&life->exit, e);
 	life->left_alone = true;
-	fail_life(site, life, LOGS_DIED, e);
+	/* What a pager has cut off is the part that tells a failed start from a crash. */
+	fail_life(site, life,
+		  is_cut(e->text) && !life->ready.seq && !span_has(e->text, "upstream p")
+			  ? LOGS_NEVER_READY
+			  : LOGS_DIED,
+		  e);
 	reclaim_last_words(site, life);
 }
 

@@ -138,6 +138,25 @@ static void notice_unload(struct site *site, const struct event *e)
 		end_all_lives(site, e);
 }
 
+/* The life that was loaded last. A reply shows that there is one, be its start before the log's. */
+static struct life *current_life(struct site *site, const struct event *e)
+{
+	if (site->current || (site->printing && site->printing->state != LIFE_ENDED))
+		return site->current ?: site->printing;
+	if (e->status != 200 && e->status != 400 && e->status != 500)
+		return NULL;
+
+	struct life *life = open_life(site, (struct span){0});
+
+	if (!life) {
+		life = life_new(site, e);
+		life->state = LIFE_READY;
+		life->proxied = true;
+		life_hold(&site->current, life);
+	}
+	return life;
+}
+
 static struct life *serving_life(struct site *site, const struct event *e)
 {
 	struct span model = e->path;
@@ -150,7 +169,7 @@ static struct life *serving_life(struct site *site, const struct event *e)
 	    site->embedder != site->current && site->current && site->current->requests &&
 	    is_embedding(e->path))
 		return site->embedder;
-	return site->current ?: site->printing;
+	return current_life(site, e);
 }
 
 /* The request that waited for a load tells when the load began. */
@@ -219,7 +238,7 @@ void track_status(struct site *site, const struct event *e)
 	/* Where Request lines are logged, this one's is only held up by others. */
 	site->unlogged_counts &= !site->logs_requests;
 	track_unlogged(site);
-	request_set(r, site, e, site->current);
+	request_set(r, site, e, site->logs_requests ? NULL : current_life(site, e));
 	span_copy(r->facts.method, SPAN("POST"));
 	span_copy(r->facts.path, e->detail);
 	if (e->status == 499 || (canceled->count && together(canceled->line.at, moment_of(e))))

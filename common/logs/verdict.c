@@ -336,7 +336,7 @@ struct finding *life_hang_verdict(struct site *site, struct life *life, const st
 		return NULL;
 	/* The server must have been silent before the client left, and have had time to notice. */
 	if (o->last.time && left.time ? left.time - o->last.time < 3 * SEC
-				      : r->facts.duration < 10 * SEC || (!life->tie && o->last.seq > left.seq))
+				      : r->facts.duration < 10 * SEC || (life->tie ? o->cancel_line.at.seq : o->last.seq > left.seq))
 		return NULL;
 	if (!life->tie && !following &&
 	    (left.time && site->last.time ? site->last.time - left.time < 10 * SEC : site->asked.seq <= r->line.at.seq))

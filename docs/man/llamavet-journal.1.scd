@@ -39,7 +39,8 @@ merge by time into one story; incidents stay apart by host.
 - nginx's error log.
 
 Colour codes, CRLF, a byte order mark, invalid UTF-8 and a prompt above a paste
-change nothing. A line that a pager has cut counts for what is left of it. A
+change nothing. A line that a pager has cut counts for what is left of it,
+and the report says how many there were. A
 time without a zone is local, and one without a year is the latest such date up
 to a month from now, or from *--until* or *--since*. In a log of many programs,
 the lines of others are passed over.

@@ -99,8 +99,8 @@ TEST(go_durations_are_read)
 		const char *text;
 		usec_t usec;
 	} cases[] = {
-		{"68.6µs", 68},		{"495.1ms", 495100}, {"5m0.33s", 300330000},
-		{"1h2m3s", 3723 * SEC}, {"5m0.3>", 0},	     {"5m", 0},
+		{"68.6µs", 68},		{"495.1ms", 495100},   {"5m0.33s", 300330000},
+		{"1h2m3s", 3723 * SEC}, {"5m0.3>", 300300000}, {"5m", 0},
 	};
 	CLEANUP(matcher_freep) struct matcher *matcher = matcher_new();
 

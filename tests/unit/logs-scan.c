@@ -9,6 +9,7 @@
 #include "logs/stamp.h"
 
 #define T0 (INT64_C(1780308000) * SEC) /* 2026-06-01 10:00:00 UTC */
+#define JOURNAL_REMOTE "/lib/systemd/systemd-journal-remote"
 #define CHAT "[INFO] Request ::1 \"POST /v1/chat/completions HTTP/1.1\" "
 #define READY "[INFO] <a> Health check passed on http://localhost:5800/health"
 #define NO_START "[WARN] group: starting a failed: upstream command exited prematurely"
@@ -184,6 +185,26 @@ TEST(output_from_before_a_restart_of_the_proxy_is_gone)
 	assert_int_equal(only_finding(&result)->cause, CAUSE_START_FAILED);
 }
 
+TEST(a_model_that_was_loaded_before_the_log_begins_still_gets_its_output)
+{
+	static const char output[] = "0.04.000.000 I srv  main: model loaded\n"
+				     "9.00.000.000 E srv  send_error: task id = 1, error: input is too large to process\n"
+				     "90.00.000.000 E srv  send_error: task id = 2, error: the request exceeds the available context size\n";
+	LOG(log);
+
+	say(&log, 0, CHAT "200 900 \"x\" 9s");
+
+	RESULT healthy = scan(&log, output, (struct logs_query){.since = T0, .keep = true});
+
+	say(&log, 60, CHAT "400 191 \"x\" 30ms");
+
+	RESULT failed = scan(&log, output, (struct logs_query){.since = T0, .keep = true});
+
+	assert_int_equal(healthy.report.findings.n, 0);
+	assert_int_equal(only_finding(&failed)->cause, CAUSE_CONTEXT_OVERFLOW);
+	assert_int_equal(only_finding(&failed)->confidence, CONFIDENCE_LIKELY);
+}
+
 TEST(the_buffers_are_those_of_the_real_load)
 {
 	LOG(log);
@@ -241,6 +262,70 @@ TEST(a_position_loses_no_open_incident_and_repeats_no_closed_one)
 	assert_int_equal(only_finding(&fourth)->cause, CAUSE_CONCURRENCY_LIMIT);
 }
 
+/* Writes FOLDER/SECOND.journal with one entry, as a rotation leaves it. */
+static void write_journal(const char *folder, int second, const char *message)
+{
+	AUTOFREE char *command =
+		xasprintf(JOURNAL_REMOTE " -o %s/%d.journal - 2>/dev/null", folder, second);
+	FILE *pipe = popen(command, "w");
+
+	fprintf(pipe,
+		"__REALTIME_TIMESTAMP=%lld\n__MONOTONIC_TIMESTAMP=%d000000\n_BOOT_ID=%032d\n"
+		"_SYSTEMD_UNIT=llama-swap.service\nMESSAGE=%s\n\n",
+		(long long)(T0 + second * SEC), second, 1, message);
+	assert_int_equal(pclose(pipe), 0);
+}
+
+static void remove_journal(const char *folder, int second)
+{
+	AUTOFREE char *path = xasprintf("%s/%d.journal", folder, second);
+
+	assert_int_equal(unlink(path), 0);
+}
+
+static struct logs_result scan_journal(char *folder, const char *position)
+{
+	struct logs_result result;
+
+	assert_int_equal(logs_scan(&(struct logs_query){.files = (char *[]){folder, NULL},
+							.resume = position},
+				   &result, NULL),
+			 0);
+	return result;
+}
+
+TEST(a_position_in_the_journal_outlasts_its_entry)
+{
+	char folder[] = "/tmp/llamavet-logs-XXXXXX";
+
+	if (access(JOURNAL_REMOTE, X_OK) < 0)
+		skip();
+	assert_non_null(mkdtemp(folder));
+	write_journal(folder, 1, CHAT "401 71 \"x\" 1ms");
+	write_journal(folder, 2, READY);
+
+	RESULT first = scan_journal(folder, NULL);
+
+	write_journal(folder, 3, CHAT "429 29 \"x\" 1ms");
+
+	RESULT second = scan_journal(folder, first.position);
+	RESULT nothing_new = scan_journal(folder, second.position);
+
+	write_journal(folder, 4, NO_START);
+	remove_journal(folder, 3);
+
+	RESULT rotated = scan_journal(folder, nothing_new.position);
+
+	remove_journal(folder, 1);
+	remove_journal(folder, 2);
+	remove_journal(folder, 4);
+	rmdir(folder);
+	assert_int_equal(only_finding(&second)->cause, CAUSE_CONCURRENCY_LIMIT);
+	assert_string_equal(only_finding(&second)->model, "a");
+	assert_int_equal(nothing_new.lines, 0);
+	assert_int_equal(only_finding(&rotated)->cause, CAUSE_START_FAILED);
+}
+
 /* Among many, some users press Stop at a round time, or at the same time as another. */
 TEST(random_cancels_are_no_timeout_but_a_limit_among_them_is)
 {
@@ -296,7 +381,9 @@ RUN_TESTS(cmocka_unit_test(stamps_of_every_form_mean_the_same_time),
 	  cmocka_unit_test(output_that_fits_an_earlier_life_too_proves_nothing),
 	  cmocka_unit_test(output_is_tied_from_the_end_of_the_log_not_of_the_window),
 	  cmocka_unit_test(output_from_before_a_restart_of_the_proxy_is_gone),
+	  cmocka_unit_test(a_model_that_was_loaded_before_the_log_begins_still_gets_its_output),
 	  cmocka_unit_test(the_buffers_are_those_of_the_real_load),
 	  cmocka_unit_test(a_position_loses_no_open_incident_and_repeats_no_closed_one),
+	  cmocka_unit_test(a_position_in_the_journal_outlasts_its_entry),
 	  cmocka_unit_test(random_cancels_are_no_timeout_but_a_limit_among_them_is),
 	  cmocka_unit_test(a_long_log_loses_no_incident))
