@@ -324,7 +324,8 @@ static int find_boot(sd_journal *handle, const char *boot, char **ret, struct er
 /* From the entry before the first that counts, goes back to where the context begins. */
 static void step_back(struct journal *j)
 {
-	const int steps = sd_journal_previous_skip(j->handle, j->system ? CONTEXT_ENTRIES / 50 : CONTEXT_ENTRIES);
+	const int steps = sd_journal_previous_skip(j->handle, j->system ? CONTEXT_ENTRIES / 50
+									: CONTEXT_ENTRIES);
 
 	j->context = 1 + MAX(steps, 0);
 	j->at_entry = true;

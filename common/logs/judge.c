@@ -1,23 +1,11 @@
-/* Gives each failed request its cause, and each cause its place in the result. */
+/* Goes through a site's requests, lives and faults, and reports each incident once. */
 #include "logs/judge.h"
 
 #include "logs/stamp.h"
 #include "logs/track.h"
 
-/* A request that llama-swap refuses itself is answered within this. */
-#define AT_ONCE (250 * MSEC)
-/* A time that was worked out from an uptime is off by one round of health checks at most. */
-#define ESTIMATE_SLACK (7 * SEC)
 /* A model that has not been heard of while this many others came and went is gone too. */
 #define LIVES_KEPT_OPEN 48
-/* Of "unable to start process: upstream command exited prematurely but successfully". */
-#define START_FAILED_BYTES 78
-
-static bool request_failed(const struct request *r)
-{
-	return r->facts.how == LOGS_CUT ||
-	       (r->facts.how == LOGS_COMPLETE && r->facts.status >= 400);
-}
 
 static struct group *report_life(struct judge *j, struct site *site, struct life *life)
 {
@@ -28,55 +16,6 @@ static struct group *report_life(struct judge *j, struct site *site, struct life
 		fold_death(g, life->finding->last);
 	life->reported = true;
 	return g;
-}
-
-/* Whether the life's failure falls within the request. */
-static bool struck(const struct life *life, const struct request *r)
-{
-	const struct moment at = life_failure_moment(life), end = r->line.at;
-	const bool waited = r->facts.status >= 500 || r->marks & 1U << MARK_NOT_JSON;
-
-	if (r->facts.status == 200 && !r->marks)
-		return false;
-	if (life->how == LOGS_NEVER_READY && !waited)
-		return false;
-	if (r->facts.how == LOGS_CLIENT_LEFT) /* where the server's end went unlogged */
-		return r->facts.status == 200 && life == r->life && life->how == LOGS_DIED &&
-		       near(at, end, SEC / 2, 4);
-	if (r->facts.how == LOGS_COMPLETE && !waited)
-		return false;
-	/* llama-swap may log a death after its request, but not the start of that same process. */
-	if (at.seq > end.seq && life->start.seq > end.seq &&
-	    (life->output.first.seq || !together(at, end)))
-		return false;
-	if (at.time && end.time)
-		return at.time >= end.time - r->facts.duration - 2 * SEC &&
-		       at.time <= end.time + (r->facts.how == LOGS_CUT ? MINUTE : 2 * SEC);
-	return at.seq < end.seq ? life == r->life : together(at, end);
-}
-
-/* The failed process that explains the request, or NULL. */
-static struct life *culprit(struct site *site, const struct request *r, enum pass pass)
-{
-	struct life *own = r->life;
-
-	if (own && struck(own, r) && life_verdict(site, own, pass))
-		return own;
-	if (r->facts.model_guessed || !own)
-		life_foreach_back(life, site)
-			if ((life_failed(life) || life->exit.line.at.seq) && struck(life, r) &&
-			    life_verdict(site, life, pass))
-				return life;
-	if (!own || !request_failed(r) || r->facts.status / 100 == 4)
-		return NULL;
-	if (own->state == LIFE_STARTING && !own->output.has_worked)
-		return life_verdict(site, own, pass) ? own : NULL;
-	/* It lives on with a broken device, or an old release does not start it again. */
-	if (life_failed(own) ? r->facts.status > 500 && r->facts.duration < AT_ONCE &&
-				       r->facts.bytes != START_FAILED_BYTES
-			     : own->output.weight >= WEIGHT_GENERAL)
-		return life_verdict(site, own, pass) ? own : NULL;
-	return NULL;
 }
 
 static struct finding *fault_finding(struct fault *fault)
@@ -99,146 +38,6 @@ static struct finding *fault_finding(struct fault *fault)
 	if (fault->life && fault->life->tie == LOGS_GUESSED)
 		f->confidence = MIN(f->confidence, CONFIDENCE_LIKELY);
 	return fault->finding = f;
-}
-
-/* How far the request is from being the fault's own, or -1 if it cannot be. */
-static int64_t distance(const struct fault *fault, const struct request *r)
-{
-	const struct moment a = fault->claim.line.at, b = r->line.at;
-	const enum cause cause = fault->claim.cause;
-	const bool failed = request_failed(r);
-
-	if (!fault->rule || fault->explained || fault->rule->flags & (FATAL | SYSTEM | UNIT) ||
-	    cause == CAUSE_CONFIG_ERROR)
-		return -1;
-	if (cause == CAUSE_REVERSE_PROXY_TIMEOUT ? !failed && r->facts.how != LOGS_CLIENT_LEFT
-	    : fault->rule->kind == EV_TASK_END	 ? failed || r->facts.how != LOGS_COMPLETE
-						 : r->facts.how != LOGS_COMPLETE)
-		return -1;
-
-	/* An error in a stream leaves its status at 200. */
-	const int64_t penalty = failed ? 0 : DAY;
-
-	if (a.time && b.time)
-		return near(a, b, fault->estimated ? ESTIMATE_SLACK : 2 * SEC, 0)
-			       ? llabs(a.time - b.time) + penalty
-			       : -1;
-	if (fault->estimated)
-		return fault->life == r->life && failed ? 0 : -1;
-	return together(a, b) ? (int64_t)(MAX(a.seq, b.seq) - MIN(a.seq, b.seq)) + penalty : -1;
-}
-
-/* Pairs each fault with its request. ret has one place for each request. */
-static void pair_faults(struct site *site, struct fault **ret)
-{
-	/* From the newest back, since that is all that ties those without a time. */
-	for (size_t n = site->faults.n; n-- > 0;) {
-		struct fault *fault = &site->faults.items[n];
-		struct fault **best = NULL;
-		int64_t least = INT64_MAX;
-
-		for (size_t i = 0; i < site->requests.n && !fault->matched; i++) {
-			const int64_t d = ret[i] ? -1 : distance(fault, &site->requests.items[i]);
-
-			if (d >= 0 && d <= least) {
-				least = d;
-				best = &ret[i];
-			}
-		}
-		if (best)
-			*best = fault;
-	}
-}
-
-/* The last fault of that cause before the request. */
-static struct fault *last_fault(const struct site *site, const struct request *r, enum cause cause)
-{
-	struct fault *found = NULL;
-
-	vec_foreach(fault, &site->faults)
-		if (fault->claim.cause == cause && fault->claim.line.at.seq < r->line.at.seq)
-			found = fault;
-	return found;
-}
-
-/* A 400 that came too soon to have been to a server. */
-static bool is_unrouted(const struct request *r)
-{
-	return r->facts.status == 400 && r->facts.duration && r->facts.duration < MSEC;
-}
-
-static struct finding *unexplained_finding(const struct request *r, const char *model)
-{
-	const struct logs_request *facts = &r->facts;
-	const bool unrouted = is_unrouted(r);
-	struct finding *f = finding_new(CAUSE_UNEXPLAINED, CONFIDENCE_POSSIBLE, model);
-
-	if (facts->how == LOGS_CUT)
-		finding_summary(f, "The model was unloaded while it was answering.");
-	else
-		finding_summary(
-			f, "%s %s failed with status %d, and no line says why.%s", facts->method,
-			facts->path, facts->status,
-			facts->status != 400 ? ""
-			: unrouted
-				? " Older releases of llama-swap answer so for a model that they do not have."
-				: " A prompt that is longer than the context ends so, as does one that the chat template refuses.");
-	if (facts->how == LOGS_CUT || (r->life && r->life->output.first.seq))
-		finding_fix(
-			f, "%s",
-			facts->how == LOGS_CUT
-				? "Find who called /unload or changed the config."
-				: "Send the request again with llamavet replay, which shows the reply's own error.");
-	return f;
-}
-
-/* What the status alone says. */
-static struct finding *status_finding(const struct request *r)
-{
-	const struct logs_request *facts = &r->facts;
-	const char *model = life_name(r->life);
-	const bool at_once = facts->duration < AT_ONCE;
-	struct finding *f;
-
-	if (facts->how == LOGS_CUT &&
-	    !(r->life && r->life->how == LOGS_STOPPED && together(r->life->end, r->line.at))) {
-		f = finding_new(CAUSE_UPSTREAM_CRASH, CONFIDENCE_LIKELY, model);
-		finding_summary(f,
-				"The server dropped the connection before its reply was complete.");
-		return f;
-	}
-	if (facts->status == 401)
-		return finding_new(CAUSE_AUTH_REJECTED, CONFIDENCE_PROVED, NULL);
-	if (facts->status == 429)
-		return finding_new(CAUSE_CONCURRENCY_LIMIT, CONFIDENCE_PROVED, model);
-	if (facts->status == 404 && at_once && !r->from_server)
-		return finding_new(CAUSE_UNKNOWN_MODEL, CONFIDENCE_LIKELY, NULL);
-	/* A 502 for a lost connection has no body; one with a body is an older release's own. */
-	if (facts->status == 502 && facts->how == LOGS_COMPLETE &&
-	    (facts->bytes == START_FAILED_BYTES || (facts->bytes && facts->duration < SEC))) {
-		f = finding_new(CAUSE_START_FAILED, CONFIDENCE_LIKELY, NULL);
-		finding_summary(
-			f,
-			"llama-swap could not start a model. This release gives the reason only to the client.");
-		finding_fix(
-			f,
-			"Read the reply's body, or send the request again with llamavet replay.");
-		return f;
-	}
-	return unexplained_finding(r,
-				   is_unrouted(r) ? NULL : model);
-}
-
-/* The fault that a request only suffers from, along with others. */
-static struct fault *lasting_fault(const struct site *site, const struct request *r)
-{
-	const int status = r->facts.status;
-
-	if (r->during_stop && (request_failed(r) || r->facts.how == LOGS_CLIENT_LEFT))
-		return last_fault(site, r, CAUSE_PROXY_STOPPED);
-	if (r->stale_config && (status == 404 || is_unrouted(r)))
-		return last_fault(site, r, CAUSE_CONFIG_ERROR);
-	return NULL;
 }
 
 static void cite_request(const struct request *r, struct finding *f)

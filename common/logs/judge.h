@@ -58,10 +58,25 @@ void judge_site(struct judge *j, struct site *site, uint64_t horizon, enum pass 
 /* What went wrong with the process, or NULL. The finding stays the life's own. */
 struct finding *life_verdict(struct site *site, struct life *life, enum pass pass);
 /* The same if the server has not stirred since that request's client left. */
-struct finding *life_hang_verdict(struct site *site, struct life *life, const struct request *r, bool following);
+struct finding *life_hang_verdict(struct site *site, struct life *life, const struct request *r,
+				  bool following);
 /* The line that best dates a life's failure. */
 struct moment life_failure_moment(const struct life *life);
 
+static inline bool request_failed(const struct request *r)
+{
+	return r->facts.how == LOGS_CUT ||
+	       (r->facts.how == LOGS_COMPLETE && r->facts.status >= 400);
+}
+
+/* The failed process that explains the request, or NULL. */
+struct life *culprit(struct site *site, const struct request *r, enum pass pass);
+/* Pairs each fault with its request. ret has one place for each request. */
+void pair_faults(struct site *site, struct fault **ret);
+/* The fault that the request only suffers from, along with others; or NULL. */
+struct fault *lasting_fault(const struct site *site, const struct request *r);
+/* A new finding for a failed request that nothing else explains. */
+struct finding *status_finding(const struct request *r);
 /* A new finding if the request ended at a time limit, or NULL. */
 struct finding *timeout_verdict(const struct site *site, const struct request *r);
 
@@ -75,7 +90,8 @@ struct tie_window {
 void tie_output(struct site *output, struct site *proxy, const struct tie_window *window);
 
 /* Counts one more occurrence, or with new_incident false only notes the finding's group. */
-struct group *fold(struct judge *j, const struct site *site, const struct finding *f, bool new_incident);
+struct group *fold(struct judge *j, const struct site *site, const struct finding *f,
+		   bool new_incident);
 void fold_hit(struct group *g, const struct request *r);
 void fold_death(struct group *g, usec_t time);
 void fold_thrash(struct judge *j, const struct site *site, const struct life *life);

@@ -27,7 +27,8 @@ static bool outcome_fits(const struct life *life, const struct output *o)
 	if (!life->ready.seq && life->how != LOGS_DIED)
 		return life->state == LIFE_STARTING || (served && !o->over);
 	/* A leftover server can answer the health check for one that then fails to bind. */
-	return served || !o->phase || (life->how == LOGS_DIED && o->trouble.cause == CAUSE_PORT_IN_USE);
+	return served || !o->phase ||
+	       (life->how == LOGS_DIED && o->trouble.cause == CAUSE_PORT_IN_USE);
 }
 
 /* A process cannot have printed for longer than it lived. */
@@ -36,8 +37,10 @@ static bool uptime_fits(const struct life *life, const struct output *o)
 	if (!life->end.time || !o->uptime || life->how == LOGS_STOPPED)
 		return true;
 	if (life->ready.time && o->serving_uptime)
-		return o->uptime - o->serving_uptime <= life->end.time - life->ready.time + POLL_SLACK;
-	return life->ready.seq || !life->start_known || o->uptime <= life->end.time - life->start.time + 2 * SEC;
+		return o->uptime - o->serving_uptime <=
+		       life->end.time - life->ready.time + POLL_SLACK;
+	return life->ready.seq || !life->start_known ||
+	       o->uptime <= life->end.time - life->start.time + 2 * SEC;
 }
 
 static int fit(const struct life *life, const struct life *printed)
@@ -45,9 +48,11 @@ static int fit(const struct life *life, const struct life *printed)
 	const struct output *o = &printed->output, *own = &life->output;
 	int score = 20;
 
-	if (!outcome_fits(life, o) || !uptime_fits(life, o) || (*own->file && *o->file && !streq(own->file, o->file)))
+	if (!outcome_fits(life, o) || !uptime_fits(life, o) ||
+	    (*own->file && *o->file && !streq(own->file, o->file)))
 		return UNFIT;
-	if (*o->file && *life->model && (strcasestr(o->file, life->model) || strcasestr(life->model, o->file)))
+	if (*o->file && *life->model &&
+	    (strcasestr(o->file, life->model) || strcasestr(life->model, o->file)))
 		score += 6;
 	/* A container's port is mapped to another. */
 	if (o->port && life->port && life->ready.seq)
@@ -56,7 +61,8 @@ static int fit(const struct life *life, const struct life *printed)
 		score -= 8;
 	if (o->over && life->ready.seq && !life_failed(life))
 		score -= life->state == LIFE_ENDED ? 100 : 12;
-	if (life->start_known && life->ready.time && o->serving_uptime > life_load_time(life) + 2 * SEC)
+	if (life->start_known && life->ready.time &&
+	    o->serving_uptime > life_load_time(life) + 2 * SEC)
 		score -= 8;
 	return score;
 }
@@ -68,8 +74,9 @@ static void align(const struct list *lives, const struct list *printed, struct l
 
 	for (size_t i = lives->n; i-- > 0;)
 		for (size_t k = printed->n; k-- > 0;)
-			best[i][k] = MAX(best[i + 1][k + 1] + fit(lives->items[i], printed->items[k]),
-					 MAX(best[i + 1][k], best[i][k + 1]));
+			best[i][k] =
+				MAX(best[i + 1][k + 1] + fit(lives->items[i], printed->items[k]),
+				    MAX(best[i + 1][k], best[i][k + 1]));
 	for (size_t i = 0, k = 0; i < lives->n && k < printed->n;) {
 		const int score = fit(lives->items[i], printed->items[k]);
 
@@ -86,16 +93,19 @@ static void align(const struct list *lives, const struct list *printed, struct l
 static bool has_rival_life(const struct list *lives, struct life *const *pairs, size_t i)
 {
 	for (size_t k = i + 1; k < lives->n && !pairs[k]; k++)
-		if (lives->items[k]->epoch == lives->items[i]->epoch && fit(lives->items[k], pairs[i]) >= fit(lives->items[i], pairs[i]))
+		if (lives->items[k]->epoch == lives->items[i]->epoch &&
+		    fit(lives->items[k], pairs[i]) >= fit(lives->items[i], pairs[i]))
 			return true;
 	return false;
 }
 
 /* Where the log stops early, its end is not the output's, and any output that fits may be it. */
-static bool has_rival_output(const struct list *printed, const struct life *life, const struct life *chosen)
+static bool has_rival_output(const struct list *printed, const struct life *life,
+			     const struct life *chosen)
 {
 	for (size_t k = 0; k < printed->n; k++)
-		if (printed->items[k] != chosen && fit(life, printed->items[k]) >= fit(life, chosen) &&
+		if (printed->items[k] != chosen &&
+		    fit(life, printed->items[k]) >= fit(life, chosen) &&
 		    printed->items[k]->output.trouble.cause != chosen->output.trouble.cause)
 			return true;
 	return false;
@@ -122,8 +132,8 @@ static bool is_within(const struct tie_window *window, usec_t time)
 	return time >= window->first - POLL_SLACK && time <= window->last + POLL_SLACK;
 }
 
-static void move_faults(struct site *from, struct site *to, const struct life *printed, struct life *life,
-			const struct tie_window *window)
+static void move_faults(struct site *from, struct site *to, const struct life *printed,
+			struct life *life, const struct tie_window *window)
 {
 	vec_foreach(fault, &from->faults) {
 		if (fault->life != printed)
@@ -143,8 +153,8 @@ static void move_faults(struct site *from, struct site *to, const struct life *p
 	}
 }
 
-static void merge(struct site *output, struct life *printed, struct site *proxy, struct life *life, enum logs_tie tie,
-		  const struct tie_window *window)
+static void merge(struct site *output, struct life *printed, struct site *proxy, struct life *life,
+		  enum logs_tie tie, const struct tie_window *window)
 {
 	/* With logToStdout: both, the log has these lines already, unless it lost the last ones. */
 	const bool known = life->output.first.seq && life->output.weight >= printed->output.weight;
@@ -179,7 +189,10 @@ void tie_output(struct site *output, struct site *proxy, const struct tie_window
 			printed.items[printed.n++] = life;
 	align(&lives, &printed, pairs);
 	for (size_t i = 0; i < lives.n; i++)
-		ties[i] = pairs[i] && (began_unseen(lives.items[i]) || has_rival_life(&lives, pairs, i) || (!window->read_to_end && has_rival_output(&printed, lives.items[i], pairs[i])))
+		ties[i] = pairs[i] && (began_unseen(lives.items[i]) ||
+				       has_rival_life(&lives, pairs, i) ||
+				       (!window->read_to_end &&
+					has_rival_output(&printed, lives.items[i], pairs[i])))
 				  ? LOGS_GUESSED
 				  : LOGS_TIED;
 	for (size_t i = 0; i < lives.n; i++)

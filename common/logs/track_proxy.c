@@ -48,7 +48,7 @@ static struct life *starting_life(struct site *site, const struct event *e)
 	return claim_life(life_new(site, e), e);
 }
 
-struct life *named_life(struct site *site, const struct event *e)
+static struct life *find_life(const struct site *site, const struct event *e)
 {
 	life_foreach_back(life, site) {
 		const bool fits = !e->model.len || is_named(life, e->model);
@@ -56,9 +56,14 @@ struct life *named_life(struct site *site, const struct event *e)
 		if (life->state == LIFE_ENDED
 			    ? fits && together(life->end, moment_of(e))
 			    : fits || (!*life->model && life == *vec_last(&site->lives)))
-			return claim_life(life, e);
+			return life;
 	}
-	return claim_life(life_new(site, e), e);
+	return NULL;
+}
+
+struct life *named_life(struct site *site, const struct event *e)
+{
+	return claim_life(find_life(site, e) ?: life_new(site, e), e);
 }
 
 void end_all_lives(struct site *site, const struct event *e)
@@ -100,10 +105,11 @@ static void on_start_failed(struct site *site, const struct event *e)
 	/* A pasted reply body repeats what the log has said. */
 	if (e->model.len || !life || life->how != LOGS_NEVER_READY ||
 	    !together(site->last, moment_of(e))) {
-		life = named_life(site, e);
-		if (life->ready.seq || life->state == LIFE_READY ||
+		life = find_life(site, e);
+		if (!life || life->ready.seq || life->state == LIFE_READY ||
 		    (life->state == LIFE_ENDED && e->model.len && site->asked.seq > life->end.seq))
 			life = starting_life(site, e);
+		claim_life(life, e);
 	}
 	if (!life->told.cause || life->told.cause == CAUSE_START_FAILED)
 		claim_set(&life->told, e);

@@ -1,4 +1,5 @@
-/* What went wrong with one process: its own words weigh most, then the system's, then llama-swap's. */
+/* What went wrong with one process: its own words weigh most, then the system's, then llama-swap's.
+ */
 #include "logs/judge.h"
 #include "logs/stamp.h"
 
@@ -52,8 +53,8 @@ static bool has_failed(const struct site *site, const struct life *life, enum pa
 {
 	if (life_failed(life) || (life->how != LOGS_STOPPED && exit_sign(life)))
 		return true;
-	return pass == PASS_FINAL && life->state == LIFE_STARTING && life->left_alone && !life->stop_asked &&
-	       !site->stop.line.at.seq && life == *vec_last(&site->lives);
+	return pass == PASS_FINAL && life->state == LIFE_STARTING && life->left_alone &&
+	       !life->stop_asked && !site->stop.line.at.seq && life == *vec_last(&site->lives);
 }
 
 static bool was_ready(const struct life *life)
@@ -62,7 +63,8 @@ static bool was_ready(const struct life *life)
 		return life->how == LOGS_DIED;
 	/* Of an excerpt that shows no start, a crash suggests a server at work. */
 	return life->state != LIFE_STARTING || life->output.phase == PHASE_SERVING ||
-	       (!life->output.phase && !life->polls && !life->start_known && !life->output.load_failed &&
+	       (!life->output.phase && !life->polls && !life->start_known &&
+		!life->output.load_failed &&
 		(life->output.crashed || strstr(life->exit.detail, "signal")));
 }
 
@@ -73,7 +75,8 @@ static bool polls_wrong_port(const struct life *life)
 	if (!o->port || !life->port || o->port == life->port || !life->polls || life->poll_status)
 		return false;
 	/* Behind a container's port mapping the two differ too, but the refusals end. */
-	return life->tie ? near(life->poll_line.at, life->end, 10 * SEC, 4) : life->poll_line.at.seq > o->port_line.at.seq;
+	return life->tie ? near(life->poll_line.at, life->end, 10 * SEC, 4)
+			 : life->poll_line.at.seq > o->port_line.at.seq;
 }
 
 static struct finding *health_finding(const struct life *life, const char *model)
@@ -84,15 +87,28 @@ static struct finding *health_finding(const struct life *life, const char *model
 
 	if (polls_wrong_port(life)) {
 		f = finding_new(CAUSE_PROXY_PORT_MISMATCH, CONFIDENCE_PROVED, model);
-		finding_summary(f, "The server listens on port %d, but llama-swap polls port %d.", o->port, life->port);
+		finding_summary(f, "The server listens on port %d, but llama-swap polls port %d.",
+				o->port, life->port);
 	} else {
-		f = claim_finding(told ? &life->told : &(struct claim){CAUSE_HEALTH_CHECK_TIMEOUT, CONFIDENCE_LIKELY}, model);
+		f = claim_finding(
+			told ? &life->told
+			     : &(struct claim){CAUSE_HEALTH_CHECK_TIMEOUT, CONFIDENCE_LIKELY},
+			model);
 		if (life->poll_status && life->poll_status != 503) {
-			finding_summary(f, "The server answers its health check with status %d, so that can never pass.", life->poll_status);
-			finding_fix(f, "Set the model's checkEndpoint to a path that this server has, or to none.");
+			finding_summary(
+				f,
+				"The server answers its health check with status %d, so that can never pass.",
+				life->poll_status);
+			finding_fix(
+				f,
+				"Set the model's checkEndpoint to a path that this server has, or to none.");
 		} else if (o->phase == PHASE_SERVING) {
-			finding_summary(f, "The server was ready, but llama-swap's health check never reached it.");
-			finding_fix(f, "Check that the model's proxy and checkEndpoint lead to this server, or use --port ${PORT} and remove proxy.");
+			finding_summary(
+				f,
+				"The server was ready, but llama-swap's health check never reached it.");
+			finding_fix(
+				f,
+				"Check that the model's proxy and checkEndpoint lead to this server, or use --port ${PORT} and remove proxy.");
 		}
 	}
 	quote_cite(&o->port_line, f);
@@ -108,11 +124,14 @@ static bool health_check_failed(const struct life *life, enum pass pass)
 		return true;
 	/* Older releases stop such a server without a word, and log that as an exit. */
 	if (life->how == LOGS_NEVER_READY)
-		return !o->weight && !life->left_alone && (o->phase == PHASE_SERVING || (life->poll_status && life->polls >= 2));
-	if (pass != PASS_FINAL || life->state != LIFE_STARTING || o->has_worked || (life->polls < 3 && !life->requests))
+		return !o->weight && !life->left_alone &&
+		       (o->phase == PHASE_SERVING || (life->poll_status && life->polls >= 2));
+	if (pass != PASS_FINAL || life->state != LIFE_STARTING || o->has_worked ||
+	    (life->polls < 3 && !life->requests))
 		return false;
 	/* The log ends before the time is up, but these cannot mend themselves. */
-	return life->poll_status == 404 || (life->output.phase == PHASE_SERVING && polls_wrong_port(life));
+	return life->poll_status == 404 ||
+	       (life->output.phase == PHASE_SERVING && polls_wrong_port(life));
 }
 
 static struct finding *exit_finding(const struct life *life, const char *model)
@@ -122,30 +141,40 @@ static struct finding *exit_finding(const struct life *life, const char *model)
 	const bool ready = was_ready(life);
 
 	if (sign && sign->cause)
-		return claim_finding(&(struct claim){sign->cause, CONFIDENCE_PROVED, sign->says}, model);
+		return claim_finding(&(struct claim){sign->cause, CONFIDENCE_PROVED, sign->says},
+				     model);
 	if (life->told.cause == CAUSE_UPSTREAM_CRASH)
 		return claim_finding(&life->told, model);
 
-	struct finding *f = finding_new(ready ? CAUSE_UPSTREAM_CRASH : CAUSE_START_FAILED, life_failed(life) || o->phase || !ready ? CONFIDENCE_PROVED : CONFIDENCE_LIKELY, model);
-	const char *reason = sign && sign->says	      ? sign->says
-			     : o->weight == WEIGHT_UNKNOWN ? "No rule knows the error that it printed."
-			     : o->crashed ? "It crashed, and no rule knows why."
-			     : o->first.seq		      ? "Its output gives no reason."
-							      : "Its output, which would say why, is not in this log.";
+	struct finding *f = finding_new(ready ? CAUSE_UPSTREAM_CRASH : CAUSE_START_FAILED,
+					life_failed(life) || o->phase || !ready ? CONFIDENCE_PROVED
+										: CONFIDENCE_LIKELY,
+					model);
+	const char *reason =
+		sign && sign->says	      ? sign->says
+		: o->weight == WEIGHT_UNKNOWN ? "No rule knows the error that it printed."
+		: o->crashed		      ? "It crashed, and no rule knows why."
+		: o->first.seq		      ? "Its output gives no reason."
+			       : "Its output, which would say why, is not in this log.";
 
-	finding_summary(f, "The server %s%s%s%s. %s", ready ? "died after it had become ready" : "exited before it was ready",
-			*life->exit.detail ? " (" : "", life->exit.detail, *life->exit.detail ? ")" : "", reason);
+	finding_summary(f, "The server %s%s%s%s. %s",
+			ready ? "died after it had become ready" : "exited before it was ready",
+			*life->exit.detail ? " (" : "", life->exit.detail,
+			*life->exit.detail ? ")" : "", reason);
 	if (o->first.seq)
-		finding_fix(f, "%s", ready ? "Look for an OOM kill or a GPU error with journalctl -k, and for a core dump with coredumpctl list. "
-					     "logLevel: debug makes llama-swap log the signal."
-					   : "Run the model's cmd in a shell as the service's user, and read its last lines.");
+		finding_fix(
+			f, "%s",
+			ready ? "Look for an OOM kill or a GPU error with journalctl -k, and for a core dump with coredumpctl list. "
+				"logLevel: debug makes llama-swap log the signal."
+			      : "Run the model's cmd in a shell as the service's user, and read its last lines.");
 	return f;
 }
 
 /* The sums that the server's own lines allow. */
 static void describe_memory(struct finding *f, const struct output *o)
 {
-	static const char *const names[] = {"weights", "KV cache", "recurrent state", "compute buffer", "output buffer"};
+	static const char *const names[] = {"weights", "KV cache", "recurrent state",
+					    "compute buffer", "output buffer"};
 	const struct logs_memory *m = &o->memory;
 	const int64_t *granted = f->cause == CAUSE_HOST_ALLOC_FAILED ? m->host : m->gpu;
 	CLEANUP(strbuf_done) struct strbuf list = {0}, text = {0};
@@ -157,11 +186,13 @@ static void describe_memory(struct finding *f, const struct output *o)
 		}
 	strbuf_puts(&text, finding_get_summary(f));
 	if (m->failed >= MIB)
-		strbuf_printf(&text, " It asked for %s MiB%s.", FMT_MIB(m->failed), list.len ? " more" : "");
+		strbuf_printf(&text, " It asked for %s MiB%s.", FMT_MIB(m->failed),
+			      list.len ? " more" : "");
 	if (list.len)
 		strbuf_printf(&text, " It held, in MiB: %s.", list.data);
 	if (m->free && granted == m->gpu)
-		strbuf_printf(&text, " %s had %s MiB free at the start.", m->card, FMT_MIB(m->free));
+		strbuf_printf(&text, " %s had %s MiB free at the start.", m->card,
+			      FMT_MIB(m->free));
 	if (m->n_ctx && f->cause != CAUSE_GPU_OOM_WEIGHTS)
 		strbuf_printf(&text, " The context is %s tokens.", FMT_INT(m->n_ctx));
 	finding_summary(f, "%s", text.data);
@@ -175,13 +206,15 @@ static struct finding *trouble_finding(const struct life *life, const char *mode
 	if (f->cause >= CAUSE_GPU_OOM_WEIGHTS && f->cause <= CAUSE_HOST_ALLOC_FAILED)
 		describe_memory(f, o);
 	if (f->cause == CAUSE_UNEXPLAINED && (o->load_failed || o->over)) {
-		finding_summary(f, "The server %s after an error that no rule knows.", o->load_failed ? "gave up loading" : "died");
+		finding_summary(f, "The server %s after an error that no rule knows.",
+				o->load_failed ? "gave up loading" : "died");
 		f->severity = STATUS_CRITICAL;
 	}
 	return f;
 }
 
-/* A task that is never released, although its client has long gone or the server is told to stop. */
+/* A task that is never released, although its client has long gone or the server is told to stop.
+ */
 static bool server_stalled(const struct site *site, const struct life *life)
 {
 	const struct output *o = &life->output;
@@ -195,12 +228,15 @@ static bool server_stalled(const struct site *site, const struct life *life)
 		return o->cancels_since_work > (int)o->n_tasks + 1;
 	/* Any build reports progress on the prompt; not all do on the reply. */
 	if (!o->cancels_since_work)
-		return o->last_work == o->tasks[o->n_tasks - 1].began && strstr(o->task_line.text, "| task") &&
+		return o->last_work == o->tasks[o->n_tasks - 1].began &&
+		       strstr(o->task_line.text, "| task") &&
 		       now - o->last_work >= 2 * SERVER_STALL;
-	return now - o->last_work >= SERVER_STALL && (o->cancels_since_work >= 2 || now - o->last_cancel >= MINUTE);
+	return now - o->last_work >= SERVER_STALL &&
+	       (o->cancels_since_work >= 2 || now - o->last_cancel >= MINUTE);
 }
 
-static struct finding *stall_finding(const struct life *life, enum confidence confidence, const char *summary)
+static struct finding *stall_finding(const struct life *life, enum confidence confidence,
+				     const char *summary)
 {
 	struct finding *f = finding_new(CAUSE_UPSTREAM_HANG, confidence, life_name(life));
 
@@ -216,7 +252,8 @@ static struct fault *absorb_faults(struct site *site, const struct life *life)
 	struct fault *found = NULL;
 
 	vec_foreach(fault, &site->faults) {
-		const bool system = fault->rule && fault->rule->flags & (SYSTEM | UNIT) && fault->claim.cause != CAUSE_PROXY_STOPPED;
+		const bool system = fault->rule && fault->rule->flags & (SYSTEM | UNIT) &&
+				    fault->claim.cause != CAUSE_PROXY_STOPPED;
 
 		if (fault->finding || fault->explained)
 			continue;
@@ -225,14 +262,16 @@ static struct fault *absorb_faults(struct site *site, const struct life *life)
 			found = !found || fault->claim.cause == CAUSE_HOST_OOM_KILL ? fault : found;
 		} else if (fault->life == life && fault->claim.cause == CAUSE_UNEXPLAINED &&
 			   (life->tie || together(fault->claim.line.at, at))) {
-			fault->explained = !life->tie || fault->uptime + 2 * SEC >= life->output.uptime;
+			fault->explained =
+				!life->tie || fault->uptime + 2 * SEC >= life->output.uptime;
 			found = found ?: fault->explained ? fault : NULL;
 		}
 	}
 	return found;
 }
 
-static struct finding *decide(const struct life *life, const struct fault *fault, bool failed, enum pass pass)
+static struct finding *decide(const struct life *life, const struct fault *fault, bool failed,
+			      enum pass pass)
 {
 	const struct output *o = &life->output;
 	const char *model = life_name(life);
@@ -267,9 +306,11 @@ static bool trouble_stands(const struct life *life, enum pass pass)
 {
 	const struct output *o = &life->output;
 
-	if (o->weight == WEIGHT_UNKNOWN && !o->over && !o->load_failed && life->ready.seq > o->trouble.line.at.seq)
+	if (o->weight == WEIGHT_UNKNOWN && !o->over && !o->load_failed &&
+	    life->ready.seq > o->trouble.line.at.seq)
 		return false;
-	return o->weight && (o->over || o->phase == PHASE_SERVING || life->state == LIFE_ENDED || pass == PASS_FINAL);
+	return o->weight && (o->over || o->phase == PHASE_SERVING || life->state == LIFE_ENDED ||
+			     pass == PASS_FINAL);
 }
 
 struct finding *life_verdict(struct site *site, struct life *life, enum pass pass)
@@ -280,13 +321,17 @@ struct finding *life_verdict(struct site *site, struct life *life, enum pass pas
 	if (life->finding)
 		return life->finding;
 	if (!failed && !trouble_stands(life, pass) && !health_check_failed(life, pass)) {
-		if (!server_stalled(site, life) || (pass == PASS_MAKE_ROOM && life->state != LIFE_ENDED))
+		if (!server_stalled(site, life) ||
+		    (pass == PASS_MAKE_ROOM && life->state != LIFE_ENDED))
 			return NULL;
-		life->finding = stall_finding(life, CONFIDENCE_LIKELY, "The server began a task, and long after has neither finished it nor let it go.");
+		life->finding = stall_finding(
+			life, CONFIDENCE_LIKELY,
+			"The server began a task, and long after has neither finished it nor let it go.");
 		quote_cite(&o->cancel_line, life->finding);
 		quote_cite(&life->told.line, life->finding);
 		life->failure_counts |= life->hang_counts;
-		date_and_weigh(life->finding, life, o->cancels_since_work ? o->cancel_line.at : o->task_line.at);
+		date_and_weigh(life->finding, life,
+			       o->cancels_since_work ? o->cancel_line.at : o->task_line.at);
 		return life->finding;
 	}
 
@@ -308,12 +353,14 @@ struct finding *life_verdict(struct site *site, struct life *life, enum pass pas
 }
 
 /* A request that got no byte, and of which the only server that can have had it says nothing. */
-static bool never_taken_up(const struct site *site, const struct life *life, const struct request *r)
+static bool never_taken_up(const struct site *site, const struct life *life,
+			   const struct request *r)
 {
 	const struct output *o = &life->output;
 
-	if (!(r->marks & 1U << MARK_CANCELED) || !streq(r->facts.method, "POST") || !o->serving.seq || o->cleaned_up ||
-	    !o->last.time || o->last.time > MAX(r->line.at.time - r->facts.duration, life->ready.time) + SEC)
+	if (!(r->marks & 1U << MARK_CANCELED) || !streq(r->facts.method, "POST") ||
+	    !o->serving.seq || o->cleaned_up || !o->last.time ||
+	    o->last.time > MAX(r->line.at.time - r->facts.duration, life->ready.time) + SEC)
 		return false;
 	vec_foreach(other, &site->lives)
 		if (*other != life && (*other)->state != LIFE_ENDED && !(*other)->output.cleaned_up)
@@ -321,12 +368,14 @@ static bool never_taken_up(const struct site *site, const struct life *life, con
 	return true;
 }
 
-struct finding *life_hang_verdict(struct site *site, struct life *life, const struct request *r, bool following)
+struct finding *life_hang_verdict(struct site *site, struct life *life, const struct request *r,
+				  bool following)
 {
 	const struct output *o = &life->output;
 	const struct moment left = r->mark_lines[0].at.seq ? r->mark_lines[0].at : r->line.at;
 	bool unanswered = false;
-	const bool stalled = server_stalled(site, life) && (life->tie || o->task_line.at.seq < r->line.at.seq);
+	const bool stalled =
+		server_stalled(site, life) && (life->tie || o->task_line.at.seq < r->line.at.seq);
 
 	if (life->finding || (stalled && life_verdict(site, life, PASS_FINAL)))
 		return life->finding->cause == CAUSE_UPSTREAM_HANG ? life->finding : NULL;
@@ -335,14 +384,18 @@ struct finding *life_hang_verdict(struct site *site, struct life *life, const st
 	if (!(unanswered || never_taken_up(site, life, r)) || r->from_server || o->weight)
 		return NULL;
 	/* The server must have been silent before the client left, and have had time to notice. */
-	if (o->last.time && left.time ? left.time - o->last.time < 3 * SEC
-				      : r->facts.duration < 10 * SEC || (life->tie ? o->cancel_line.at.seq : o->last.seq > left.seq))
+	if (o->last.time && left.time
+		    ? left.time - o->last.time < 3 * SEC
+		    : r->facts.duration < 10 * SEC ||
+			      (life->tie ? o->cancel_line.at.seq : o->last.seq > left.seq))
 		return NULL;
 	if (!life->tie && !following &&
-	    (left.time && site->last.time ? site->last.time - left.time < 10 * SEC : site->asked.seq <= r->line.at.seq))
+	    (left.time && site->last.time ? site->last.time - left.time < 10 * SEC
+					  : site->asked.seq <= r->line.at.seq))
 		return NULL;
-	life->finding = stall_finding(life, CONFIDENCE_LIKELY,
-				      "The server fell silent. It did not even notice when the client left, as a live server does within a second.");
+	life->finding = stall_finding(
+		life, CONFIDENCE_LIKELY,
+		"The server fell silent. It did not even notice when the client left, as a live server does within a second.");
 	date_and_weigh(life->finding, life, left);
 	return life->finding;
 }

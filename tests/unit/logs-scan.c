@@ -187,9 +187,10 @@ TEST(output_from_before_a_restart_of_the_proxy_is_gone)
 
 TEST(a_model_that_was_loaded_before_the_log_begins_still_gets_its_output)
 {
-	static const char output[] = "0.04.000.000 I srv  main: model loaded\n"
-				     "9.00.000.000 E srv  send_error: task id = 1, error: input is too large to process\n"
-				     "90.00.000.000 E srv  send_error: task id = 2, error: the request exceeds the available context size\n";
+	static const char output[] =
+		"0.04.000.000 I srv  main: model loaded\n"
+		"9.00.000.000 E srv  send_error: task id = 1, error: input is too large to process\n"
+		"90.00.000.000 E srv  send_error: task id = 2, error: the request exceeds the available context size\n";
 	LOG(log);
 
 	say(&log, 0, CHAT "200 900 \"x\" 9s");
