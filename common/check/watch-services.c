@@ -186,7 +186,12 @@ int watch_webui(const struct scene *scene, struct watch *watch)
 
 int watch_registry(const struct scene *scene, struct watch *watch)
 {
-	return registry_check(scene->settings, &scene->swap, &watch->report, &watch->error);
+	const int r = registry_check(scene->settings, &scene->swap, &watch->report, &watch->error);
+
+	/* Drift counts its items, which here would read as so many occurrences. */
+	vec_foreach(f, &watch->report.findings)
+		(*f)->count = 1;
+	return r;
 }
 
 static int probe(const struct scene *scene, const char *model, struct watch *watch)
