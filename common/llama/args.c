@@ -179,7 +179,11 @@ static bool read_value(const struct flag *flag, const char *name, const char *va
 static void apply(struct llama_args *args, const struct flag *flag, const char *name,
 		  const char *value)
 {
-	if (!read_value(flag, name, value, (char *)args + flag->member))
+	if (read_value(flag, name, value, (char *)args + flag->member))
+		return;
+	if (strstr(value, "${")) /* one of llama-swap's macros, in a pasted command */
+		strv_push(&args->unknown, name);
+	else
 		reject(args, "%s does not take the value '%s'", name, value);
 }
 

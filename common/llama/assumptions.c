@@ -28,6 +28,8 @@ static const struct {
 	 "the split."},
 	{ASSUMED_RPC,
 	 "The --rpc servers are not counted, so all offloaded layers are taken to be here."},
+	{ASSUMED_SAVED_PROMPTS,
+	 "--cache-ram -1 lets saved prompts grow without limit; they are not counted."},
 	{ASSUMED_PROJECTOR, "The projector's compute buffer is approximated, for the largest image "
 			    "that it accepts; --image-max-tokens lowers that."},
 };

@@ -89,8 +89,11 @@ static void through_cache(struct builder *b, const struct cache_inputs *in, stru
 			v = graph_op(b->g, 0, batch_bytes(b, b->model->widest_v), v);
 		graph_expand(b->g, graph_store(b->g, cache, v, in->v_cells));
 	}
-	x->k = graph_view(b->g, cache, times(cells, k_cell));
-	x->v = graph_view(b->g, cache, times(cells, v_cell ?: k_cell));
+	x->k = graph_view(b->g, cache,
+			  times(cells, k_cell) + gpu_padding(c->types.k, b->layer->key_length));
+	x->v = graph_view(b->g, cache,
+			  times(cells, v_cell ?: k_cell) +
+				  gpu_padding(c->types.v, b->layer->value_length));
 }
 
 /* The f16 copy that the fused kernel makes of a K and V of any other type. */
@@ -139,8 +142,8 @@ static tensor plain_attention(struct builder *b, tensor mask, struct qkv x)
 	const struct ggml_type *f32 = cached(b) ? NULL : ggml_type_by_name("f32");
 	const uint64_t rows = b->tokens * b->layer->heads;
 	const uint64_t cells = visible_cells(b);
-	const uint64_t v_cell =
-		b->layer->kv_heads * ggml_row_bytes(c->types.v, b->layer->value_length);
+	const struct ggml_type *v_type = context_v_is_in_k(c) ? c->types.k : c->types.v;
+	const uint64_t v_cell = b->layer->kv_heads * ggml_row_bytes(v_type, b->layer->value_length);
 	tensor y = graph_op(b->g, 0, times(times(rows, cells), F32), x.k, x.q);
 
 	product_scratch(b, y, f32 ?: c->types.k, b->layer->key_length, rows);
@@ -152,7 +155,7 @@ static tensor plain_attention(struct builder *b, tensor mask, struct qkv x)
 	else if (!c->v_transposed || context_v_is_in_k(c))
 		x.v = graph_op(b->g, 0, times(times(cells, c->streams), v_cell), x.v);
 	y = graph_op(b->g, 0, times(rows, b->layer->value_length * F32), x.v, y);
-	product_scratch(b, y, f32 ?: c->types.v, cells, rows);
+	product_scratch(b, y, f32 ?: v_type, cells, rows);
 	y = fresh(b, reshape(b, matmul_batch(b, ATTN_V_B, y, b->tokens / c->streams)));
 	if (!c->request.args->kv_offload)
 		graph_at(b->g, y)->device = HOST;

@@ -6,7 +6,8 @@ enum llama_build {
 	LLAMA_BUILD_ALL_LAYERS = 6325,	    /* offloads everything; -fa takes a value */
 	LLAMA_BUILD_PROMPT_CACHE = 6723,    /* --cache-ram */
 	LLAMA_BUILD_FOUR_SLOTS = 6925,	    /* four slots on one cache by default */
-	LLAMA_BUILD_FIT = 7407,		    /* --fit; no -c 4096; the output layer goes first */
+	LLAMA_BUILD_FIT = 7407,		    /* --fit, and no -c 4096 */
+	LLAMA_BUILD_OUTPUT_FIRST = 7467,    /* -ngl counts from the output layer */
 	LLAMA_BUILD_MEASURED_FIRST = 7700,  /* the oldest that was compared with a real GPU */
 	LLAMA_BUILD_MLA_ANY_HEADS = 7803,   /* flash attention for MLA with any head count */
 	LLAMA_BUILD_EMBEDDING_INPUT = 7819, /* the graph has an input for embeddings too */

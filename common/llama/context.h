@@ -25,6 +25,7 @@ enum assumption {
 	ASSUMED_SPLIT = 1 << 12,
 	ASSUMED_RPC = 1 << 13,
 	ASSUMED_PROJECTOR = 1 << 14,
+	ASSUMED_SAVED_PROMPTS = 1 << 15,
 
 	/* Those that make the estimate a range. */
 	ASSUMED_WIDELY = ASSUMED_CARD | ASSUMED_ARCHITECTURE | ASSUMED_GRAPH | ASSUMED_CACHE_TYPE |
@@ -153,11 +154,11 @@ unsigned context_cache_device(const struct context *c, unsigned layer);
 uint32_t context_layer_cells(const struct context *c, unsigned layer);
 struct cache_types context_layer_types(const struct context *c, unsigned layer);
 /* Bytes of one cell of a layer's K and of its V; V may have none. */
-void context_cell_bytes(const struct context *c, unsigned layer, uint64_t *ret_k, uint64_t *ret_v);
+void context_cell_bytes(const struct context *c, unsigned i, uint64_t *ret_k, uint64_t *ret_v);
 /* Bytes of one recurrent layer's state for one slot. */
 uint64_t context_state_bytes(const struct context *c);
 /* Whether a GPU has flash attention for a layer's heads; and a usual build, for the cache types. */
-bool context_gpu_has_flash(const struct context *c, unsigned layer);
+bool context_gpu_has_flash(const struct context *c, unsigned i);
 bool context_usual_types(const struct context *c);
 /* Whether what goes into a cache of this type is rotated first. */
 bool context_rotates(const struct context *c, const struct ggml_type *type, unsigned layer);
@@ -179,6 +180,9 @@ bool fit_has_a_say(const struct llama_args *args);
  */
 void context_fit(struct context_request *request, uint64_t host_free,
 		 const uint64_t reserved[N_DEVICES], struct graph *g, struct fitted *fitted);
+
+/* describe.c: fills in the settings and the rates, and returns how far the host's use can grow. */
+uint64_t context_describe(const struct context *c, struct llama_estimate *e);
 
 /* projector.c */
 struct llama_memory projector_use(const struct llama_model *projector,

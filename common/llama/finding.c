@@ -1,9 +1,11 @@
 /* From an estimate to findings: which cause it predicts, what is to blame, and what helps. */
+#include <inttypes.h>
+
 #include "base/number.h"
 #include "llama/model.h"
 #include "llama/show.h"
 
-#define SMALL_CACHE_RAM 256 /* MiB that --cache-ram is rounded to */
+#define CACHE_RAM_STEP 256 /* MiB */
 
 enum cause llama_cause(const struct llama_estimate *estimate)
 {
@@ -187,8 +189,8 @@ static struct finding *report_host(struct report *report, const char *id,
 	}
 	finding_summary(f, "Saved prompts can take its host memory to %s MiB, and it has %s.",
 			FMT_MIB(e->host.total), FMT_MIB(free));
-	finding_fix(f, "Use --cache-ram %lld%s.",
-		    (long long)(room / 2 / MIB / SMALL_CACHE_RAM * SMALL_CACHE_RAM),
+	finding_fix(f, "Use --cache-ram %" PRId64 "%s.",
+		    room / 2 / MIB / CACHE_RAM_STEP * CACHE_RAM_STEP,
 		    (int64_t)e->checkpoints > room / 2 ? " --ctx-checkpoints 2" : "");
 	return f;
 }

@@ -96,14 +96,13 @@ static enum ffn_matrix find_matrix(const char *name)
 	return startswith(name, "ffn_down") ? MATRIX_DOWN : MATRIX_OTHER;
 }
 
-/* CUDA's kernels read quantised rows in whole tiles, so the last row is padded to one. */
-static uint64_t padded_bytes(const struct gguf_tensor *t)
+uint64_t gpu_padding(const struct ggml_type *type, uint64_t row_length)
 {
-	const uint64_t rest = t->dims[0] % CUDA_ROW_PADDING;
+	const uint64_t rest = row_length % CUDA_ROW_PADDING;
 
-	if (!t->type || t->type->block_length == 1 || !rest)
-		return t->bytes;
-	return t->bytes + ggml_row_bytes(t->type, CUDA_ROW_PADDING - rest);
+	return type && type->block_length > 1 && rest
+		       ? ggml_row_bytes(type, CUDA_ROW_PADDING - rest)
+		       : 0;
 }
 
 static void add_weight(struct llama_model *m, const struct gguf_tensor *t)
@@ -115,7 +114,7 @@ static void add_weight(struct llama_model *m, const struct gguf_tensor *t)
 	const enum role role = find_role(name, &part);
 	const struct llama_weight weight = {
 		.tensor = t,
-		.gpu_bytes = padded_bytes(t),
+		.gpu_bytes = t->bytes + gpu_padding(t->type, t->dims[0]),
 		.place = find_place(m, t, role),
 		.matrix = matrix,
 		.expert = matrix != MATRIX_OTHER &&
@@ -293,7 +292,9 @@ static void read_numbers(struct llama_model *m, struct reader *r, const struct a
 	m->window = read_window(r, arch);
 	for (unsigned i = 0; i < m->n_layers; i++)
 		read_layer(m, r, arch, i);
-	share_caches(m, number(r, ".attention.shared_kv_layers", 0));
+	share_caches(m, m->traits & ARCH_TWENTY_CACHES
+				? m->n_layers - MIN(m->n_layers, 20u)
+				: number(r, ".attention.shared_kv_layers", 0));
 	read_states(m, r);
 }
 

@@ -21,11 +21,12 @@ enum arch_trait {
 	ARCH_IDLE_OUTPUT = 1 << 12, /* loads an output matrix that it never uses */
 	ARCH_APPROXIMATE = 1 << 13, /* has blocks that the graph only imitates */
 	ARCH_UNKNOWN = 1 << 14,
+	ARCH_TWENTY_CACHES = 1 << 15, /* the later layers share them, whatever the header says */
 	/* These only change which buffer a step reuses. */
-	ARCH_WINDOW_ROPE = 1 << 15,   /* positions matter only in the sliding layers */
-	ARCH_ADDS_MIX_LAST = 1 << 16, /* the residual is the first term of the sum */
-	ARCH_ADDS_FFN_LAST = 1 << 17,
-	ARCH_RESHAPED_GATE = 1 << 18,
+	ARCH_WINDOW_ROPE = 1 << 16,   /* positions matter only in the sliding layers */
+	ARCH_ADDS_MIX_LAST = 1 << 17, /* the residual is the first term of the sum */
+	ARCH_ADDS_FFN_LAST = 1 << 18,
+	ARCH_RESHAPED_GATE = 1 << 19,
 };
 
 enum role {
@@ -110,6 +111,9 @@ struct llama_model {
 int llama_model_new(const struct gguf *header, struct llama_model **ret, struct error *err);
 void llama_model_free(struct llama_model *model);
 DEFINE_CLEANUP(struct llama_model *, llama_model_free)
+
+/* CUDA's kernels read quantised rows in whole tiles: the bytes that follow a tensor's last row. */
+uint64_t gpu_padding(const struct ggml_type *type, uint64_t row_length);
 
 static inline bool llama_layer_has_cache(const struct llama_model *model, unsigned layer)
 {

@@ -95,14 +95,14 @@ static unsigned wanted_layers(const struct context *c)
 static void place_layers(struct context *c)
 {
 	const unsigned n = c->model->n_layers + 1;
-	float split[LLAMA_MAX_GPUS], passed = 0;
+	float split[LLAMA_MAX_GPUS] = {0}, passed = 0;
 	const float sum = read_split(c, split);
 	unsigned first, layer = 0;
 
 	c->gpu_layers = c->n_gpus ? MIN(wanted_layers(c), n) : 0;
 	c->all_on_gpu = c->gpu_layers == n;
 	first = n - c->gpu_layers;
-	if (c->build < LLAMA_BUILD_FIT && first)
+	if (c->build < LLAMA_BUILD_OUTPUT_FIRST && first)
 		first--; /* the blocks went first, and the output layer last */
 	memset(c->layer_devices, HOST, n);
 	for (unsigned i = 0; i < c->n_gpus; i++) {

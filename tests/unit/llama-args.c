@@ -82,6 +82,14 @@ TEST(a_forks_flag_is_noted_and_its_values_are_skipped)
 	assert_int_equal(a.main.ctx, 8);
 }
 
+TEST(a_macro_left_in_a_pasted_command_is_no_refusal)
+{
+	PARSED(a, "--port ${PORT} -c 8", "", 9222);
+
+	assert_null(a.rejected);
+	assert_string_equal(a.unknown.items[0], "--port");
+}
+
 TEST(what_the_server_refuses_is_named)
 {
 	static const char *const cases[][2] = {
@@ -139,6 +147,7 @@ RUN_TESTS(cmocka_unit_test(a_flag_beats_its_variable_and_the_last_flag_wins),
 	  cmocka_unit_test(defaults_follow_the_build),
 	  cmocka_unit_test(flash_attention_takes_a_value_only_in_recent_builds),
 	  cmocka_unit_test(a_forks_flag_is_noted_and_its_values_are_skipped),
+	  cmocka_unit_test(a_macro_left_in_a_pasted_command_is_no_refusal),
 	  cmocka_unit_test(what_the_server_refuses_is_named),
 	  cmocka_unit_test(rules_for_tensors_add_up_in_their_order),
 	  cmocka_unit_test(an_edit_keeps_the_users_spelling_and_place))
