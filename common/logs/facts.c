@@ -30,12 +30,18 @@ void claim_set(struct claim *c, const struct event *e)
 	quote_set(&c->line, e);
 }
 
+/* --fit rehearses the load, so an error comes twice, with two uptimes. */
+static const char *past_uptime(const char *text)
+{
+	return text + strspn(text, "0123456789.");
+}
+
 void quote_cite(const struct quote *q, struct finding *f)
 {
 	if (!q->at.seq)
 		return;
 	vec_foreach(e, &f->evidence)
-		if (streq(e->text, q->text))
+		if (streq(past_uptime(e->text), past_uptime(q->text)))
 			return;
 	finding_evidence(f, q->source, wall_time(q->at.time), "%s", q->text);
 }

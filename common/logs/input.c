@@ -27,6 +27,7 @@ static enum sender classify(struct input *in, struct span program)
 		return SENDER_FRONT;
 	if (names_our_unit(in, program)) {
 		s->named = true;
+		s->swap_named |= span_has(program, "swap");
 		return SENDER_OURS;
 	}
 	s->crowded |= s->has_stranger;
@@ -87,7 +88,8 @@ static bool is_about_our_unit(struct input *in, const struct record *r, struct s
 		return false;
 	s->crowded |= *s->unit && !span_is(unit, s->unit);
 	span_copy(s->unit, unit);
-	return in->ours && !s->crowded && !in->query->unit;
+	return !s->crowded && !s->swap_named && !in->query->unit &&
+	       (in->ours || span_has(line, "OOM") || span_has(line, "oom-"));
 }
 
 static bool looks_ours(struct span line)
@@ -192,7 +194,8 @@ int input_next(struct input *in, struct matcher *matcher, uint64_t overrun, stru
 			in->first = in->first ?: r->time;
 			in->last = r->time ?: in->last;
 		}
-		if (!found || ret->rule->kind == EV_CHATTER)
+		in->senders.crowded |= found && ret->rule->kind == EV_BYSTANDER;
+		if (!found || ret->rule->kind <= EV_BYSTANDER)
 			continue;
 		ret->time = r->time;
 		ret->pid += r->pid << 17;

@@ -23,9 +23,10 @@ struct senders {
 	} programs[32];
 	size_t n_programs;
 	bool has_stranger;
-	char unit[128]; /* the first that systemd wrote about */
-	bool crowded;	/* there is more than one stranger or unit */
-	bool named;	/* a program has llama in its name */
+	char unit[128];	 /* the first that systemd wrote about */
+	bool crowded;	 /* there is more than one stranger or unit */
+	bool swap_named; /* llama-swap is there, and its unit is rarely called otherwise */
+	bool named;	 /* a program has llama in its name */
 };
 
 struct input {

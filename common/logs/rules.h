@@ -5,7 +5,8 @@
 #include "logs/span.h"
 
 enum event_kind {
-	EV_CHATTER, /* ours, and of no consequence */
+	EV_CHATTER,   /* ours, and of no consequence */
+	EV_BYSTANDER, /* the kernel has killed another program */
 
 	/* From llama-swap. */
 	EV_REQUEST,

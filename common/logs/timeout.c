@@ -43,7 +43,7 @@ static usec_t round_limit(const struct request *r)
 	array_foreach(seconds, round_seconds) {
 		const usec_t limit = *seconds * SEC;
 
-		if (duration >= limit - 100 * MSEC - slack &&
+		if (duration >= limit - 50 * MSEC - limit / 500 - slack &&
 		    duration <= limit + late + limit / 500 + slack)
 			return limit;
 	}

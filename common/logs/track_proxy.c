@@ -160,9 +160,11 @@ static void note_reload(struct site *site, struct life *life, const struct life 
 		return;
 	}
 	site->reloads++;
-	site->reload_score += !timed							   ? 4
-			      : life->ready.time - before->ready.time <= RELOAD_WITHIN / 2 ? 5
-											   : 3;
+	site->reload_score += (timed ? life->ready.time - before->ready.time <= RELOAD_WITHIN / 2
+				     : before->requests == 1 && site->current->requests == 1)
+				      ? 5
+			      : timed ? 3
+				      : 4;
 
 	int64_t left = site->reload_score >= THRASH_SCORE ? site->reloads : 0;
 

@@ -17,9 +17,13 @@ void track_mark(struct site *site, const struct event *e, enum mark mark, struct
 	m->count++;
 	quote_set(&m->line, e);
 	life_hold(&m->life, life);
-	if (site->stop.line.at.seq && (mark == MARK_BODY_CUT || mark == MARK_NO_REPLY)) {
+	if (site->stop.line.at.seq && mark <= MARK_ABORTED && mark != MARK_REFUSED) {
 		site->stop.counts |= e->counts;
-		track_harmful_stop(site, CONFIDENCE_PROVED, &m->line);
+		track_harmful_stop(site,
+				   mark == MARK_BODY_CUT || mark == MARK_NO_REPLY
+					   ? CONFIDENCE_PROVED
+					   : CONFIDENCE_LIKELY,
+				   &m->line);
 	}
 }
 
@@ -30,8 +34,9 @@ static bool is_embedding(struct span path)
 
 static bool asks_for_model(const struct event *e)
 {
-	if (span_starts(e->path, "/upstream/"))
-		return e->status != 404;
+	/* A browser or a monitor may ask the server for what it does not have. */
+	if (span_starts(e->path, "/upstream/") && !span_is(e->method, "POST"))
+		return e->status / 100 != 4 && e->status != 501;
 	return span_is(e->method, "POST") && !span_starts(e->path, "/api/") &&
 	       (e->status != 404 || span_starts(e->path, "/v1/") ||
 		span_has(e->path, "completion"));
@@ -309,12 +314,17 @@ void track_canceled_task(struct site *site, const struct event *e, struct life *
 			 usec_t duration)
 {
 	struct request *last = vec_last(&site->requests);
+	const bool has_marks =
+		site->marks[MARK_CANCELED].line.at.seq || site->marks[MARK_ABORTED].line.at.seq;
+	const bool running = life->output.n_tasks;
 
-	/* Releases before the marks log a client that left as a 502, before or after this line. */
-	if (site->proxied && last && last->facts.status == 502 && !last->marks &&
-	    together(last->line.at, moment_of(e)))
+	/* Releases before the marks log a client that left as a 502 or a 200, near this line. */
+	if (site->proxied && last &&
+	    (last->facts.status == 502 ||
+	     (last->facts.status == 200 && last->facts.duration >= LONG_REQUEST && running)) &&
+	    !last->marks && !has_marks && together(last->line.at, moment_of(e)))
 		last->facts.how = LOGS_CLIENT_LEFT;
-	else if (site->proxied && !site->marks[MARK_CANCELED].line.at.seq)
+	else if (site->proxied && !has_marks)
 		track_mark(site, e, MARK_TASK_CANCELED, life);
 	if (site->proxied || !duration)
 		return;

@@ -159,8 +159,10 @@ void track_trouble(struct site *site, struct life *life, const struct event *e)
 	struct output *o = &life->output;
 
 	switch (e->rule->kind) {
-	case EV_FAULT: /* unless nothing caught the exception */
-		if (o->crashed)
+	case EV_FAULT: /* unless nothing caught it, or the load only tried the template out */
+		if (o->crashed ||
+		    (o->phase && o->phase < PHASE_LOADED && life->state == LIFE_STARTING &&
+		     e->rule->cause == CAUSE_CHAT_TEMPLATE_ERROR))
 			set_trouble(life, e,
 				    e->rule->cause == CAUSE_UNEXPLAINED ? WEIGHT_SYMPTOM
 									: WEIGHT_EXACT,

@@ -127,7 +127,7 @@ static bool health_check_failed(const struct life *life, enum pass pass)
 		return !o->weight && !life->left_alone &&
 		       (o->phase == PHASE_SERVING || (life->poll_status && life->polls >= 2));
 	if (pass != PASS_FINAL || life->state != LIFE_STARTING || o->has_worked ||
-	    (life->polls < 3 && !life->requests))
+	    (life->polls < 2 && !life->requests))
 		return false;
 	/* The log ends before the time is up, but these cannot mend themselves. */
 	return life->poll_status == 404 ||
@@ -222,8 +222,11 @@ static bool server_stalled(const struct site *site, const struct life *life)
 	const usec_t silent = watched && o->last.time ? site->last.time - o->last.time : 0;
 	const usec_t now = (o->uptime ?: o->last.time) + silent;
 
-	if (!o->n_tasks || life->stuck)
-		return o->n_tasks;
+	if (!o->n_tasks)
+		return false;
+	if (life->stuck) /* as is a server in the middle of a slow batch */
+		return !o->last_work || MAX(now, o->last_cancel) - o->last_work >= MINUTE ||
+		       life->told.line.at.time - o->last.time >= MINUTE;
 	if (!o->last_work)
 		return o->cancels_since_work > (int)o->n_tasks + 1;
 	/* Any build reports progress on the prompt; not all do on the reply. */
