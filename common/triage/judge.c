@@ -4,6 +4,7 @@
  * arithmetic are asked why, and their answer is at best likely.
  */
 #include "base/file.h"
+#include "base/proc.h"
 #include "gguf/inspect.h"
 #include "triage/turn.h"
 
@@ -11,6 +12,8 @@
 #define SLACK (3 * SEC)
 /* How long a reply is taken to have lasted if its request was never logged. */
 #define UNLOGGED_LENGTH (10 * MINUTE)
+/* The seconds that Open WebUI allows if its timeout is set to something that is no number. */
+#define FALLBACK_TIMEOUT 300
 
 static struct finding *copy_at_most(const struct finding *from, enum confidence confidence)
 {
@@ -170,6 +173,24 @@ static struct finding *judge_departure(const struct turn *turn)
 	return f;
 }
 
+/* The limit is not in the database, but a running Open WebUI has it in its environment. */
+static void add_timeout_setting(const struct triage *t, const struct turn *turn, struct finding *f)
+{
+	const char *value = env_get(t->sources.webui->env.items, "AIOHTTP_CLIENT_TIMEOUT");
+	int64_t limit;
+
+	if (isempty(value) || !turn->request)
+		return;
+	if (parse_int(value, &limit) < 0)
+		limit = FALLBACK_TIMEOUT;
+	if (limit <= 0 || limit > DAY / SEC || llabs(turn->request->duration - limit * SEC) > SLACK)
+		return;
+	finding_evidence(f, "Open WebUI", 0, "runs with AIOHTTP_CLIENT_TIMEOUT=%s", value);
+	finding_fix(f,
+		    "Start Open WebUI with AIOHTTP_CLIENT_TIMEOUT=%d, or without it for no limit.",
+		    4 * (int)limit);
+}
+
 /* How much a finding says: the better of two accounts is the one that says more. */
 static int weight(const struct finding *f, bool logged)
 {
@@ -320,6 +341,8 @@ struct finding *turn_judge(const struct triage *t, const struct turn *turn)
 			finding_evidence(f, e->source, e->time, "%s", e->text);
 	if (f->cause == CAUSE_CORRUPT_GGUF || f->cause == CAUSE_MODEL_FILE_UNREADABLE)
 		add_file_details(turn, f);
+	if (f->cause == CAUSE_CLIENT_TIMEOUT)
+		add_timeout_setting(t, turn, f);
 	if (is_gpu_shortage(f->cause)) {
 		turn_explain_memory(turn, f);
 		return adopt(turn, TAKE(f));

@@ -216,6 +216,9 @@ static bool examine(struct triage *t, const struct message *reply, struct report
 		finding_free(f);
 		return false;
 	}
+	/* Whatever the cause, someone went without an answer. */
+	if (f && reply->fate == FATE_FAILED && reply->state != STATE_SUSPECT_CUT)
+		f->severity = STATUS_CRITICAL;
 	if (f)
 		report_take(&d->report, f);
 	report_sort(&d->report);

@@ -114,8 +114,9 @@ _replay_
 
 # EXIT STATUS
 
-0 if nothing failed; 1 or 2 by the severity of the worst cause; 3 for an unknown
-id, or a database that is missing, is none, or stays locked.
+0 if nothing failed; 1 if a reply was only slowed, cut at the end of the context or
+suspected of being cut; 2 if one failed; 3 for an unknown id, or a database that is
+missing, is none, or stays locked.
 
 # LIMITS
 

@@ -165,7 +165,7 @@ verdict() {
 
 @test "sources that cannot be read are named, and the rest decide" {
 	captured context-overflow
-	run -1 llamavet triage --json --db webui.db --config gone.yaml --log gone.log "$link"
+	run -2 llamavet triage --json --db webui.db --config gone.yaml --log gone.log "$link"
 	verdict "context-overflow proved"
 	json '[.unread[].reason | contains("gone.")] | unique' '[true]'
 	json '.unread | length' 2
