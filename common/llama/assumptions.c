@@ -9,7 +9,8 @@ static const struct {
 	 "This build is older than any that was measured; its defaults are followed, "
 	 "and its buffers are sized like those of build 7700."},
 	{ASSUMED_NEW_BUILD,
-	 "This build is newer than any that was measured, and is taken to allocate like build 10018."},
+	 "This build is newer than any that was measured, and is taken to allocate like "
+	 "build 10018."},
 	{ASSUMED_CARD,
 	 "The card is not known, so its driver context is taken as the largest known; "
 	 "--gpu names it."},

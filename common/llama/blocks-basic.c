@@ -2,8 +2,9 @@
 
 #include "llama/blocks.h"
 
-#define OFFLOAD_BATCH 32 /* from this many rows, a host weight is copied to the GPU for the step \
-			  */
+#define OFFLOAD_BATCH                                                              \
+	32 /* from this many rows, a host weight is copied to the GPU for the step \
+	    */
 #define QUANTISED_ROW 512
 /* A tile of partial results for each multiprocessor, of a card with 132. */
 #define PRODUCT_FIXUP (UINT64_C(132) * 128 * 128 * F32)
@@ -20,6 +21,13 @@ const uint64_t *dims_of(const struct builder *b, enum role role)
 	return has(b, role) ? weight_of(b, role, PART_WEIGHT)->tensor->dims : none;
 }
 
+static unsigned runs_on(const struct context *c, unsigned weight_device, uint64_t batch)
+{
+	const bool offload = batch >= OFFLOAD_BATCH && c->n_gpus && c->request.args->op_offload;
+
+	return weight_device == HOST && offload ? c->gpus[0] : weight_device;
+}
+
 tensor with_weight(struct builder *b, tensor step, enum role role, enum part part, uint64_t batch)
 {
 	const uint32_t index = b->layer->weights[role][part];
@@ -29,15 +37,10 @@ tensor with_weight(struct builder *b, tensor step, enum role role, enum part par
 
 	if (!index)
 		return step;
-	if (node->device == NOWHERE) {
-		const bool offload = home == HOST && batch >= OFFLOAD_BATCH && b->c->n_gpus &&
-				     b->c->request.args->op_offload &&
-				     !(node->flags & TENSOR_HOST_ONLY);
-
-		node->device = (uint8_t)(offload			  ? b->c->gpus[0]
-					 : node->flags & TENSOR_HOST_ONLY ? HOST
-									  : home);
-	}
+	if (node->device == NOWHERE)
+		node->device =
+			(uint8_t)(node->flags & TENSOR_HOST_ONLY ? HOST
+								 : runs_on(b->c, home, batch));
 	if (node->device == home)
 		return step;
 	weight = graph_resident(b->g, TENSOR_WEIGHT, weight_of(b, role, part)->gpu_bytes, home);

@@ -240,11 +240,11 @@ static void choose_kernels(struct context *c, struct graph *g)
 	bool flash = true, steps = true, batches = true, ignored;
 
 	c->flash_types = c->all_quants || context_usual_types(c);
-	if (c->flash_attn && !c->flash_types && c->gpu_layers) {
-		/* A usual build would not start on these; one that does has the kernels. */
-		c->flash_types = automatic && type_is_quantised(c->types.v);
-		if (!c->refusal && (c->flash_types || !automatic))
-			c->refusal = LLAMA_NEEDS_ALL_QUANTS;
+	if (c->flash_attn && !c->flash_types && c->gpu_layers &&
+	    (!automatic || type_is_quantised(c->types.v))) {
+		/* A usual build would stop or crawl. One that has the kernels takes more memory. */
+		c->flash_types = true;
+		c->refusal = c->refusal ?: LLAMA_NEEDS_ALL_QUANTS;
 	}
 	c->fused_steps = c->fused_batches = delta;
 	if (c->n_gpus && !c->all_on_gpu && (automatic || delta)) {

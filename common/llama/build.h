@@ -18,7 +18,7 @@ enum llama_build {
 	LLAMA_BUILD_BF16_ATTENTION = 8470,
 	LLAMA_BUILD_HEAD_512 = 8609,	    /* flash attention for heads of 512 */
 	LLAMA_BUILD_ROTATED_CACHE = 8619,   /* quantised caches are rotated first */
-	LLAMA_BUILD_HEAD_192 = 9085,	    /* and for heads of 192 and 320 */
+	LLAMA_BUILD_HEAD_192 = 9085,	    /* flash attention for heads of 192 and 320 */
 	LLAMA_BUILD_SHARED_DRAFT = 9109,    /* one draft context for all slots */
 	LLAMA_BUILD_MTP = 9180,		    /* multi-token prediction */
 	LLAMA_BUILD_SHORT_DRAFTS = 9235,    /* 3 tokens rather than 16 */
@@ -30,7 +30,7 @@ enum llama_build {
 	LLAMA_BUILD_IDLE_CACHES = 9523, /* prediction layers that are skipped still get a cache */
 	LLAMA_BUILD_MEASURED_LAST = 10018, /* the newest that was compared with a real GPU */
 
-	/* Of the measured builds this one takes the most, so it errs on the safe side. */
+	/* Later builds mostly take less, so for a recent install this errs on the safe side. */
 	LLAMA_BUILD_ASSUMED = 9222,
 };
 

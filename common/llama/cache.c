@@ -5,7 +5,8 @@
 
 #define CELL_PADDING 256
 #define TURBO_MOST_HEADS_A_KEY 5 /* with more, the fork keeps its keys in q8_0 */
-#define TURBO_FEWEST_LAYERS 8	 /* for its layers to differ in type */
+#define TURBO2_MODE 7
+#define TURBO_FEWEST_LAYERS 8 /* for its layers to differ in type */
 
 static bool is_turbo(const struct ggml_type *type)
 {
@@ -41,24 +42,41 @@ static void apply_turbo_rules(struct context *c)
 		c->types.k = ggml_type_by_name("q8_0");
 		c->assumed |= ASSUMED_TURBO_KEYS;
 	}
-	if (c->model->n_layers >= TURBO_FEWEST_LAYERS)
-		c->turbo_mode =
-			mode ? (int)strtol(mode, NULL, 10) : is_type(c->types.v, "turbo2") * 7;
+	if (c->model->n_layers < TURBO_FEWEST_LAYERS)
+		return;
+	if (mode)
+		c->turbo_mode = (int)strtol(mode, NULL, 10);
+	else if (is_type(c->types.v, "turbo2"))
+		c->turbo_mode = TURBO2_MODE;
 }
+
+/* Its modes give the layers at the edges a wider type than the rest. */
+static const struct turbo_mode {
+	int number;
+	unsigned first, last; /* layers at each edge */
+	bool keys_too;
+	const char *edge, *middle; /* NULL is the type that was asked for */
+} turbo_modes[] = {
+	{1, 4, 4, true, "q8_0", NULL},	      {2, 0, 8, true, "q8_0", NULL},
+	{5, 2, 2, false, "turbo4", "turbo2"}, {6, 0, 8, false, "turbo4", "turbo2"},
+	{7, 2, 2, false, "q8_0", "turbo2"},
+};
 
 struct cache_types context_layer_types(const struct context *c, unsigned layer)
 {
-	const unsigned from_end = c->model->n_layers - 1 - layer;
-	const unsigned from_edge = MIN(layer, from_end);
-	const int mode = c->turbo_mode;
 	struct cache_types types = c->types;
 
-	if (((mode == 1 && from_edge < 4) || (mode == 2 && from_end < 8)) && is_turbo(types.k))
-		types.k = types.v = ggml_type_by_name("q8_0");
-	else if (mode >= 5 && mode <= 7 && is_turbo(types.v))
-		types.v = ggml_type_by_name(!(mode == 6 ? from_end < 8 : from_edge < 2) ? "turbo2"
-					    : mode == 7					? "q8_0"
-											: "turbo4");
+	array_foreach(mode, turbo_modes) {
+		const bool edge = layer < mode->first || layer + mode->last >= c->model->n_layers;
+		const char *name = edge ? mode->edge : mode->middle;
+
+		if (mode->number != c->turbo_mode || !name ||
+		    !is_turbo(mode->keys_too ? types.k : types.v))
+			continue;
+		types.v = ggml_type_by_name(name);
+		if (mode->keys_too)
+			types.k = types.v;
+	}
 	return types;
 }
 

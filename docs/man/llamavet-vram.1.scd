@@ -51,7 +51,7 @@ figure is used.
 *--build* _N_
 	llama.cpp's build number, on which defaults and buffers depend. By default
 	it is read from the program's library, package, symbols or path. If that
-	fails, 9222 is assumed, which takes the most of the measured builds.
+	fails, 9222 is assumed, since later builds mostly take less.
 
 *--server* _PATH_
 	The llama-server program, if the command line names none.
