@@ -117,21 +117,20 @@ static const struct gpu_holder *name_holders(const struct room *room, struct fin
 	return stranger;
 }
 
-static void report_busy(const struct room *room, const struct llama_estimate *now,
-			const struct llama_estimate *alone, const char *model,
-			struct report *report)
+/* `alone` is the estimate without the other servers, and `empty` that on an idle card. */
+static void report_busy(const struct room *room, const struct llama_estimate *now, const struct llama_estimate *alone, const struct llama_estimate *empty, const char *model, struct report *report)
 {
 	struct finding *f = report_add(report, CAUSE_GPU_BUSY, CONFIDENCE_LIKELY, model);
 	const struct gpu_holder *stranger = name_holders(room, f);
 	uint64_t fleet = 0;
 
 	finding_summary(
-		f, "It needs %s MiB and %s are free now%s.", FMT_MIB(alone->gpu.total),
+		f, "It needs %s MiB and %s are free now%s.", FMT_MIB((room_allows(alone) ? alone : empty)->gpu.total),
 		FMT_MIB(gpu_set_free(&room->gpus)),
 		room_allows(now) ? ", so --fit would shrink it and another setup be measured" : "");
 	vec_foreach(server, &room->fleet.list)
 		fleet += server->gpu;
-	if (fleet && (!stranger || fleet >= stranger->bytes))
+	if (fleet && room_allows(alone) && 2 * fleet >= room_held_by_servers(room))
 		finding_fix(f, "Add --unload: llama-swap then releases the card, and loads its "
 			       "models again afterwards.");
 	else if (stranger)
@@ -158,7 +157,7 @@ bool room_refuses(const struct room *room, enum vacated vacated, const struct ll
 		return false;
 	room_estimate(room, VACATED_ALL, server, &empty);
 	if (now.verdict != LLAMA_OOM_HOST && (room_allows(&alone) || room_allows(&empty))) {
-		report_busy(room, &now, room_allows(&alone) ? &alone : &empty, model, report);
+		report_busy(room, &now, &alone, &empty, model, report);
 		return true;
 	}
 	llama_fixes_find(server, &machine, &now, &fixes);

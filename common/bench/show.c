@@ -108,8 +108,7 @@ static void show_headline(const struct bench *bench)
 			     FMT_SPEED(result->generation.mean), band(result));
 		return;
 	}
-	show_verdict(status, "%s %s wins for %s at %s tokens/s, which is %s", bench->swept,
-		     bench->winner->value, result->model, FMT_SPEED(result->generation.mean),
+	show_verdict(status, "%s %s %s for %s at %s tokens/s, which is %s", bench->swept, bench->winner->value, bench->report.undecided ? "leads an unfinished sweep" : "wins", result->model, FMT_SPEED(result->generation.mean),
 		     band(result));
 	if (tied > 1)
 		out_wrap(
@@ -151,7 +150,7 @@ int bench_show(struct bench *bench)
 		out("%s", bench->entry);
 	}
 	if (bench->diff) {
-		out_heading("The same as a change to the config");
+		out_heading("As a change to the config, which keeps the entry's other keys:");
 		out("%s", bench->diff);
 	}
 	return report_status(&bench->report);

@@ -32,7 +32,7 @@ static void report_sag(const struct trial *trial, struct report *report)
 {
 	const struct measurement *m = &trial->measurement;
 	struct finding *f =
-		report_add(report, CAUSE_SPEED_SAG, CONFIDENCE_LIKELY, trial->result.model);
+		report_add(report, CAUSE_SPEED_SAG, m->runs.n > 2 ? CONFIDENCE_LIKELY : CONFIDENCE_POSSIBLE, trial->result.model);
 
 	finding_summary(f,
 			"%d tokens came %.0f%% slower than %d, at %.1f against %.1f tokens/s%s%s; "
@@ -70,9 +70,16 @@ void trial_fail(struct job *job, struct trial *trial, struct finding *f)
 	trial->why = xstrdup(cause_name(f->cause));
 	f->severity = STATUS_CRITICAL;
 	str_set(&f->model, xstrdup(job->subject.name));
+	
+	struct finding *earlier = report_find(&job->bench->report, f->cause, NULL);
+
+	if (earlier) {
+		finding_free(f);
+		earlier->count++;
+	}
+	f = earlier ?: report_take(&job->bench->report, f);
 	if (trial->value)
-		finding_evidence(f, "sweep", 0, "%s %s", job->bench->swept, trial->value);
-	report_take(&job->bench->report, f);
+		finding_evidence(f, "sweep", 0, "with %s %s", job->bench->swept, trial->value);
 }
 
 struct finding *classify_output(const char *model, const char *output, enum cause wanted)

@@ -17,7 +17,9 @@ setup() {
 
 teardown() {
 	mock_stop
-	[[ -z ${HOLDER:-} ]] || kill "$HOLDER" 2>/dev/null || true
+	for pid in ${HOLDER:-} ${SERVED:-}; do
+		kill "$pid"
+	done
 }
 
 # Measures the small model; arguments come before its flags.
@@ -108,6 +110,18 @@ hold() {
 	[[ ! -e starts ]]
 }
 
+@test "bench: advises --unload when llama-swap's models are what is in the way" {
+	hold 4000 trainer
+	python3 -c 'import time; time.sleep(600)' -m /m/coder.gguf 3>&- 4>&- &
+	SERVED=$!
+	echo "process $SERVED 3900" >>"$FAKE_NVML"
+	echo 'models: {coder: {cmd: "llama-server -m /m/coder.gguf", proxy: "http://127.0.0.1:1"}}' >config.yaml
+	wait_for grep -q coder "/proc/$SERVED/cmdline"
+	run -2 bench --config config.yaml
+	has "llama-swap's model coder (pid $SERVED) holds 3,900 MiB"
+	has 'Fix: Add --unload'
+}
+
 @test "bench: a file cut short is a finding, and is not started" {
 	head -c 20000000 "$SMALL" >cut.gguf
 	run -2 llamavet-bench --json cut.gguf
@@ -187,6 +201,7 @@ hold() {
 	FAKE_FAULT='exit:llama_model_load: error loading model: unable to allocate CUDA0 buffer' \
 		run -2 bench --json --sweep c=8192,16384,4096
 	json '[.results[].state]' '["failed","skipped","failed"]'
+	json '[.findings[].count]' '[2]'
 }
 
 @test "bench: a config entry runs with its flags and variables, but not its port, key or log" {
