@@ -118,14 +118,17 @@ static const struct gpu_holder *name_holders(const struct room *room, struct fin
 }
 
 /* `alone` is the estimate without the other servers, and `empty` that on an idle card. */
-static void report_busy(const struct room *room, const struct llama_estimate *now, const struct llama_estimate *alone, const struct llama_estimate *empty, const char *model, struct report *report)
+static void report_busy(const struct room *room, const struct llama_estimate *now,
+			const struct llama_estimate *alone, const struct llama_estimate *empty,
+			const char *model, struct report *report)
 {
 	struct finding *f = report_add(report, CAUSE_GPU_BUSY, CONFIDENCE_LIKELY, model);
 	const struct gpu_holder *stranger = name_holders(room, f);
 	uint64_t fleet = 0;
 
 	finding_summary(
-		f, "It needs %s MiB and %s are free now%s.", FMT_MIB((room_allows(alone) ? alone : empty)->gpu.total),
+		f, "It needs %s MiB and %s are free now%s.",
+		FMT_MIB((room_allows(alone) ? alone : empty)->gpu.total),
 		FMT_MIB(gpu_set_free(&room->gpus)),
 		room_allows(now) ? ", so --fit would shrink it and another setup be measured" : "");
 	vec_foreach(server, &room->fleet.list)

@@ -108,8 +108,10 @@ static void show_headline(const struct bench *bench)
 			     FMT_SPEED(result->generation.mean), band(result));
 		return;
 	}
-	show_verdict(status, "%s %s %s for %s at %s tokens/s, which is %s", bench->swept, bench->winner->value, bench->report.undecided ? "leads an unfinished sweep" : "wins", result->model, FMT_SPEED(result->generation.mean),
-		     band(result));
+	show_verdict(status, "%s %s %s for %s at %s tokens/s, which is %s", bench->swept,
+		     bench->winner->value,
+		     bench->report.undecided ? "leads an unfinished sweep" : "wins", result->model,
+		     FMT_SPEED(result->generation.mean), band(result));
 	if (tied > 1)
 		out_wrap(
 			"  ",

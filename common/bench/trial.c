@@ -31,8 +31,9 @@ static struct work work_of(const struct job *job, const struct trial *trial)
 static void report_sag(const struct trial *trial, struct report *report)
 {
 	const struct measurement *m = &trial->measurement;
-	struct finding *f =
-		report_add(report, CAUSE_SPEED_SAG, m->runs.n > 2 ? CONFIDENCE_LIKELY : CONFIDENCE_POSSIBLE, trial->result.model);
+	struct finding *f = report_add(report, CAUSE_SPEED_SAG,
+				       m->runs.n > 2 ? CONFIDENCE_LIKELY : CONFIDENCE_POSSIBLE,
+				       trial->result.model);
 
 	finding_summary(f,
 			"%d tokens came %.0f%% slower than %d, at %.1f against %.1f tokens/s%s%s; "
@@ -70,7 +71,7 @@ void trial_fail(struct job *job, struct trial *trial, struct finding *f)
 	trial->why = xstrdup(cause_name(f->cause));
 	f->severity = STATUS_CRITICAL;
 	str_set(&f->model, xstrdup(job->subject.name));
-	
+
 	struct finding *earlier = report_find(&job->bench->report, f->cause, NULL);
 
 	if (earlier) {
