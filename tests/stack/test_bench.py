@@ -106,6 +106,17 @@ def test_a_served_model_is_measured_in_place(llamavet, start_swap, model):
     assert llamavet("bench", *options, "nobody").json["findings"][0]["cause"] == "unknown-model"
 
 
+def test_an_alias_is_measured_under_its_models_id(llamavet, start_swap, model):
+    swap = start_swap({"chat": {"cmd": llama_command(model), "aliases": ["gpt"]}})
+    options = ["--json", "--rounds", "1", "--swap-url", swap.url, "--discovery", "off"]
+    assert measured(llamavet("bench", *options, "gpt"))["model"] == "chat"
+
+
+def test_a_llama_server_on_its_own_can_be_measured_in_place(llamavet, llama_server):
+    result = llamavet("bench", "--json", "--rounds", "1", "--swap-url", llama_server.url, "tiny")
+    assert measured(result)["load_ms"] is None
+
+
 def test_a_served_model_that_does_not_start_is_explained(llamavet, start_swap, model):
     swap = start_swap({"chat": llama_command(model, "--no-such-flag")})
     result = llamavet("bench", "--json", "--swap-url", swap.url, "chat")
@@ -121,7 +132,9 @@ def test_an_entry_with_a_key_runs_as_a_copy_beside_the_served_one(llamavet, star
     assert swap.children() == [pid]
 
 
-def test_unload_releases_the_models_and_loads_them_again(llamavet, server, start_swap, model, slow_model):
+def test_unload_releases_the_models_and_loads_them_again(
+    llamavet, server, start_swap, model, slow_model
+):
     swap = start_swap({"chat": llama_command(model, *SMALL)})
     before, _ = swap.load("chat")
     options = [*server, "--unload", "--swap-url", swap.url, "--rounds", "100"]
