@@ -3,7 +3,7 @@
 
 static void add_known(cJSON *object, const char *key, double value, int decimals)
 {
-	if (value)
+	if (value != 0)
 		json_add_double(object, key, value, decimals);
 	else
 		json_add_string(object, key, NULL);

@@ -201,7 +201,7 @@ static struct rate tally_rate(const struct tally *t)
 {
 	const double variance = t->n > 1 ? (t->squares - t->sum * t->sum / t->n) / (t->n - 1) : 0;
 
-	return (struct rate){t->n ? t->tokens / t->seconds : 0, sqrt(MAX(variance, 0))};
+	return (struct rate){t->n > 0 ? t->tokens / t->seconds : 0, sqrt(MAX(variance, 0))};
 }
 
 void measurement_sum_up(struct measurement *m)

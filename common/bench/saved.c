@@ -15,7 +15,7 @@ static void take_model(const struct logs_result *logs, const struct logs_model *
 	result->generation.mean = logs_tokens_per_second(&model->generation);
 	result->load_time = model->timed_loads ? model->load_time / model->timed_loads : 0;
 	vec_foreach(life, &logs->lives)
-		if (streq((*life)->model, model->name) && (*life)->build)
+		if ((*life)->build && streq((*life)->model, model->name))
 			str_set(&result->build, xasprintf("b%d", (*life)->build));
 }
 

@@ -20,7 +20,7 @@ static const char *format_speed(char buf[static FMT_SIZE], double speed, double 
 
 static const char *format_rate(char buf[static 2 * FMT_SIZE], struct rate rate)
 {
-	if (!rate.spread)
+	if (rate.spread <= 0)
 		return format_speed(buf, rate.mean, rate.mean);
 	snprintf(buf, 2 * FMT_SIZE, "%.20s %s %.20s", FMT_SPEED(rate.mean),
 		 out_unicode() ? "±" : "+-",
@@ -56,10 +56,10 @@ static void show_trial(const struct bench *bench, const struct trial *trial)
 	out_wrap("  Generation  ", "%s tokens/s: %s over %d tokens, %s over %d",
 		 FMT_RATE(m->generation), FMT_SPEED(m->short_runs.mean), SHORT_RUN_TOKENS,
 		 FMT_SPEED(m->long_runs.mean), LONG_RUN_TOKENS);
-	if (trial->expected.high)
+	if (trial->expected.high > 0)
 		out_wrap("  Expected    ", "%s to %s, from the bytes read for each token",
 			 FMT_SPEED(trial->expected.low), FMT_SPEED(trial->expected.high));
-	if (m->prompt.mean)
+	if (m->prompt.mean > 0)
 		out_wrap("  Prompt      ", "%s tokens/s over %s tokens", FMT_RATE(m->prompt),
 			 FMT_INT(m->runs.items[0].prompt.tokens));
 	if (result->load_time)

@@ -33,12 +33,12 @@ struct work speed_work(const struct llama_estimate *estimate, const struct gpu_s
 		work.shared_layers += work.gpu_layers;
 	/* Cards take turns, each reading its own share. */
 	for (size_t i = 0; i < MIN(gpus->n, estimate->n_devices); i++) {
-		if (!gpus->gpus[i].bandwidth)
+		if (gpus->gpus[i].bandwidth <= 0)
 			return work;
 		bytes += (double)estimate->devices[i].use.model;
 		seconds += (double)estimate->devices[i].use.model / gpus->gpus[i].bandwidth;
 	}
-	work.gpu_bandwidth = seconds ? bytes / seconds : 0;
+	work.gpu_bandwidth = seconds > 0 ? bytes / seconds : 0;
 	return work;
 }
 
@@ -149,7 +149,7 @@ struct speed_range speed_expect(const struct speed_model *model, struct work wor
 {
 	const double gpu = gpu_seconds(work) * model->gpu.slowness;
 	const double host = host_seconds(work) * model->host.slowness;
-	const bool blind = !work.gpu_bandwidth && !model->gpu.results;
+	const bool blind = work.gpu_bandwidth <= 0 && !model->gpu.results;
 	const double gpu_doubt = blind ? UNKNOWN_GPU_DOUBT : model->gpu.doubt;
 
 	if (gpu + host <= 0)

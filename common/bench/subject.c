@@ -6,6 +6,7 @@
 #include "base/file.h"
 #include "base/json.h"
 #include "base/secret.h"
+#include "base/which.h"
 #include "llama/build.h"
 
 /* Our copy of a server takes no part of the real one's place: not its port, nor its log. */
@@ -129,7 +130,19 @@ static size_t wrapper_words(const struct subject *s)
 	return whole->n - own->n;
 }
 
-static int take_entry(struct subject *s, const struct swap *swap, struct error *err)
+/* Anyone can start a llama-swap. Its commands are run only if it is ours, root's, or was named. */
+static bool may_run_config(const struct bench_request *request, const struct swap *swap)
+{
+	AUTOFREE char *process = xasprintf("/proc/%d", (int)swap->service.pid);
+	struct stat info;
+
+	if (request->settings->value[SETTING_CONFIG] || !swap->service.pid)
+		return true;
+	return stat(process, &info) == 0 && (info.st_uid == 0 || info.st_uid == geteuid());
+}
+
+static int take_entry(struct subject *s, const struct bench_request *request,
+		      const struct swap *swap, struct error *err)
 {
 	const struct swap_launch *launch = &s->launch;
 
@@ -140,6 +153,11 @@ static int take_entry(struct subject *s, const struct swap *swap, struct error *
 	if (launch->image || swap->config->context.root)
 		return error_set(err, -ENOEXEC, "%s runs in a container; measure it with --served",
 				 s->entry->id);
+	if (!may_run_config(request, swap))
+		return error_set(err, -EPERM,
+				 "llama-swap runs as another user; to run its command for %s as "
+				 "yourself, add --config %s, or else use --served",
+				 s->entry->id, s->entry->file);
 	for (size_t i = 0; i < wrapper_words(s); i++)
 		strv_push(&s->program, s->entry->argv.items[i]);
 	strv_extend(&s->flags, launch->argv.items + 1);
@@ -147,21 +165,13 @@ static int take_entry(struct subject *s, const struct swap *swap, struct error *
 	return 0;
 }
 
-/* The setting, else the entry's own, else the one that the fleet uses, else the one on PATH. */
-static char *find_program(const struct subject *s, const struct bench_request *request,
-			  const struct swap *swap)
+/* The first llama-server in the config that is on this machine, allocated; or NULL. */
+static char *fleet_program(const struct swap_config *config)
 {
-	const char *given = request->settings->value[SETTING_SERVER];
-
-	if (given)
-		return strchr(given, '/') ? absolute(given) : xstrdup(given);
-	if (s->entry)
-		return swap_launch_program(&s->launch) ?: xstrdup(s->launch.argv.items[0]);
-	for (size_t i = 0;
-	     swap->config && !swap->config->context.root && i < swap->config->models.n; i++) {
+	vec_foreach(model, &config->models) {
 		CLEANUP(swap_launch_done) struct swap_launch launch = {0};
 
-		swap_launch_read(swap->config, &swap->config->models.items[i], &launch);
+		swap_launch_read(config, model, &launch);
 
 		char *program =
 			launch.not_llama || launch.image ? NULL : swap_launch_program(&launch);
@@ -169,7 +179,25 @@ static char *find_program(const struct subject *s, const struct bench_request *r
 		if (program)
 			return program;
 	}
-	return xstrdup("llama-server");
+	return NULL;
+}
+
+/* The setting, else the entry's own, else the fleet's, else the one on PATH; as a whole path. */
+static char *find_program(const struct subject *s, const struct bench_request *request,
+			  const struct swap *swap)
+{
+	AUTOFREE char *name = xstrdup(request->settings->value[SETTING_SERVER]);
+
+	if (!name && s->entry)
+		return swap_launch_program(&s->launch) ?: xstrdup(s->launch.argv.items[0]);
+	if (!name && swap->config && !swap->config->context.root && may_run_config(request, swap))
+		name = fleet_program(swap->config);
+	if (!name)
+		name = xstrdup("llama-server");
+
+	AUTOFREE char *path = strchr(name, '/') ? xstrdup(name) : which(name);
+
+	return path ? absolute(path) : TAKE(name);
 }
 
 static int no_such_target(const char *target, const struct swap *swap, struct error *err)
@@ -189,14 +217,15 @@ static int no_such_target(const char *target, const struct swap *swap, struct er
 			 ids.len ? ids.data : "none");
 }
 
-static int take_target(struct subject *s, const char *target, const struct swap *swap,
-		       struct error *err)
+static int take_target(struct subject *s, const struct bench_request *request,
+		       const struct swap *swap, struct error *err)
 {
+	const char *target = request->target;
 	struct stat info;
 
 	s->entry = swap->config ? swap_config_model(swap->config, target) : NULL;
 	if (s->entry)
-		return take_entry(s, swap, err);
+		return take_entry(s, request, swap, err);
 	if (stat(target, &info) < 0)
 		return errno == ENOENT && !endswith(target, ".gguf")
 			       ? no_such_target(target, swap, err)
@@ -211,14 +240,17 @@ static int take_target(struct subject *s, const char *target, const struct swap 
 int subject_open(const struct bench_request *request, const struct swap *swap, struct subject *s,
 		 struct error *err)
 {
-	const int r = request->target ? take_target(s, request->target, swap, err) : 0;
+	const int r = request->target ? take_target(s, request, swap, err) : 0;
 
 	if (r < 0)
 		return r;
 	add_flags(s, request->flags);
 	take_environment(s, s->entry ? s->launch.env.items : environ);
-	strv_take(&s->program, find_program(s, request, swap));
-	estimate_from(s, request, *vec_last(&s->program));
+
+	AUTOFREE char *program = find_program(s, request, swap);
+
+	strv_push(&s->program, program);
+	estimate_from(s, request, program);
 
 	CLEANUP(llama_args_done) struct llama_args args;
 

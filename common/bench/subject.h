@@ -25,12 +25,12 @@ struct subject {
 };
 
 /* A server that we are to start. */
-int subject_open(const struct bench_request *request, const struct swap *swap, struct subject *ret,
+int subject_open(const struct bench_request *request, const struct swap *swap, struct subject *s,
 		 struct error *err);
 
 /* The one that llama-swap runs for the model `id`. process may be NULL. */
 void subject_open_served(const struct bench_request *request, const struct swap *swap,
-			 const char *id, const struct swap_process *process, struct subject *ret);
+			 const char *id, const struct swap_process *process, struct subject *s);
 void subject_done(struct subject *subject);
 
 /* Removes the flags that say where a server listens and logs, and who may use it. */

@@ -27,6 +27,9 @@ flags for the host, port, API keys, path prefix, TLS and log file are left out.
 It is stopped with all its children however llamavet-bench ends, even by
 SIGKILL. A failed start is explained as *llamavet-journal*(1) would.
 
+The server runs as you. If llama-swap runs as another user than you or root, the
+commands in its config are used only when *--config* names that file.
+
 After a warm-up of 50 tokens, each round is a run of 150 tokens and one of 300,
 from one prompt of about 230 tokens, at temperature 0 and without the prompt
 cache. The times are the server's own, from the reply or else from its log. A

@@ -5,6 +5,7 @@ load common
 load gpu
 load mock
 load models
+load swap
 
 setup() {
 	export FAKE_DIR=$BATS_TEST_TMPDIR LLAMAVET_SERVER=$FIXTURES/bench/llama-server
@@ -17,9 +18,7 @@ setup() {
 
 teardown() {
 	mock_stop
-	for pid in ${HOLDER:-} ${SERVED:-}; do
-		kill "$pid"
-	done
+	pretend_stop
 }
 
 # Measures the small model; arguments come before its flags.
@@ -41,9 +40,7 @@ none_left() {
 
 # hold MIB NAME: a process of that name holds that much of the card.
 hold() {
-	cp /bin/sleep "$2"
-	"./$2" 600 3>&- 4>&- &
-	HOLDER=$!
+	HOLDER=$(pretend "$2")
 	fake_gpu "$CARD" "process $HOLDER $1"
 }
 
@@ -112,11 +109,9 @@ hold() {
 
 @test "bench: advises --unload when llama-swap's models are what is in the way" {
 	hold 4000 trainer
-	python3 -c 'import time; time.sleep(600)' -m /m/coder.gguf 3>&- 4>&- &
-	SERVED=$!
+	SERVED=$(pretend llama-server -m /m/coder.gguf)
 	echo "process $SERVED 3900" >>"$FAKE_NVML"
 	echo 'models: {coder: {cmd: "llama-server -m /m/coder.gguf", proxy: "http://127.0.0.1:1"}}' >config.yaml
-	wait_for grep -q coder "/proc/$SERVED/cmdline"
 	run -2 bench --config config.yaml
 	has "llama-swap's model coder (pid $SERVED) holds 3,900 MiB"
 	has 'Fix: Add --unload'
@@ -222,6 +217,21 @@ hold() {
 	run -1 grep -r sesame "$XDG_STATE_HOME"
 	run -3 llamavet-bench --config config.yaml large
 	has 'which has: small'
+}
+
+@test "bench: does not run the commands of another user's llama-swap unasked" {
+	[[ $EUID == 0 ]] || skip 'needs a second user'
+	port=$(closed_url)
+	echo "models: {small: {cmd: '$LLAMAVET_SERVER --port \${PORT} -m $SMALL -c 512'}}" >config.yaml
+	pretend llama-swap >/dev/null
+	setpriv --reuid 65534 --inh-caps +dac_override --ambient-caps +dac_override \
+		"$PWD/pretend/llama-swap" -config "$PWD/config.yaml" -listen "${port#*//}" 3>&- 4>&- &
+	echo $! >>pretend/pids
+	wait_for grep -qx llama-swap "/proc/$!/comm"
+	cat "/proc/$!/environ" >/dev/null || skip 'it cannot be inspected here'
+	LLAMAVET_DISCOVERY=on run -3 llamavet-bench --swap-url "$port" small -- -ngl 99
+	has 'runs as another user'
+	[[ ! -e starts ]]
 }
 
 @test "bench: --unload puts the models back, also when interrupted, and is not done in vain" {
