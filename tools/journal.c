@@ -18,21 +18,28 @@ static void parse(int argc, char **argv, struct options *o, struct cli *cli)
 	struct logs_query *q = &o->query;
 	/* clang-format off */
 	const struct cli_option options[] = {
-		{"since", 'S', OPTION_TIME, &q->since, "TIME", "from this time on: 14:00, yesterday, 2h"},
+		{"since", 'S', OPTION_TIME, &q->since, "TIME",
+		 "from this time on: 14:00, yesterday, 2h"},
 		{"until", 'U', OPTION_TIME, &q->until, "TIME", "up to this time"},
-		{"boot", 'b', OPTION_TEXT, &q->boot, "N|ID", "one boot: 0 is the last, -1 the one before"},
+		{"boot", 'b', OPTION_TEXT, &q->boot, "N|ID",
+		 "one boot: 0 is the last, -1 the one before"},
 		{"lines", 'n', OPTION_COUNT, &q->last, "N", "only the last N lines of each input"},
-		{"model", 'm', OPTION_TEXT, &q->model, "ID", "leave out what concerns other models"},
-		{"follow", 'f', OPTION_FLAG, &o->follow, NULL, "go on, and print incidents as they close"},
-		{"summary", 's', OPTION_FLAG, &o->summary, NULL, "requests, failures, loads and speeds by model"},
-		{"explain", 0, OPTION_TEXT, &o->explain, "CAUSE", "say what a cause means and how to fix it"},
+		{"model", 'm', OPTION_TEXT, &q->model, "ID",
+		 "leave out what concerns other models"},
+		{"follow", 'f', OPTION_FLAG, &o->follow, NULL,
+		 "go on, and print incidents as they close"},
+		{"summary", 's', OPTION_FLAG, &o->summary, NULL,
+		 "requests, failures, loads and speeds by model"},
+		{"explain", 0, OPTION_TEXT, &o->explain, "CAUSE",
+		 "say what a cause means and how to fix it"},
 		{0},
 	};
 	/* clang-format on */
 	const struct cli_command command = {
 		.usage = "[OPTION...] [FILE...]\n--explain CAUSE",
-		.about = "Turn the logs of llama-swap and llama-server into incidents with causes. Reads "
-			 "the journal, or files and journal folders of any form; - is standard input.",
+		.about = "Turn the logs of llama-swap and llama-server into incidents with causes. "
+			 "Reads the journal, or files and journal folders of any form; - is "
+			 "standard input.",
 		.options = options,
 		.uses = USES_SWAP | USES(UNIT),
 		.examples = "llamavet journal --since yesterday\n"
@@ -52,7 +59,8 @@ static int explain(const struct cli *cli, const char *name)
 	if (!cause) {
 		AUTOFREE char *similar = logs_similar_causes(name);
 
-		return cli_misuse(cli, "there is no cause '%s'%s%s", name, *similar ? "; there is " : "", similar);
+		return cli_misuse(cli, "there is no cause '%s'%s%s", name,
+				  *similar ? "; there is " : "", similar);
 	}
 	if (cli->json) {
 		AUTOJSON cJSON *document = logs_cause_json(cause);
@@ -105,7 +113,8 @@ static int scan(const struct cli *cli, const struct options *o)
 	const struct logs_query *q = &o->query;
 	struct error err;
 
-	if ((q->files ? logs_scan(q, &result, &err) : logs_scan_live(&cli->settings, q, &result, &err)) < 0 ||
+	if ((q->files ? logs_scan(q, &result, &err)
+		      : logs_scan_live(&cli->settings, q, &result, &err)) < 0 ||
 	    logs_check_coverage(q, &result, &err) < 0)
 		return show_error(&err, cli->json);
 	if (cli->json) {
@@ -131,6 +140,7 @@ int main(int argc, char **argv)
 	if (o.query.until && o.query.until < o.query.since)
 		return cli_misuse(&cli, "--until is before --since");
 	if (o.follow && o.summary)
-		return cli_misuse(&cli, "--summary needs the log's end, so it cannot go with --follow");
+		return cli_misuse(&cli,
+				  "--summary needs the log's end, so it cannot go with --follow");
 	return o.follow ? follow(&cli, o.query) : scan(&cli, &o);
 }

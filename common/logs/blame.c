@@ -151,14 +151,17 @@ static struct finding *unexplained_finding(const struct request *r, const char *
 			facts->path, facts->status,
 			facts->status != 400 ? ""
 			: unrouted
-				? " Older releases of llama-swap answer so for a model that they do not have."
-				: " A prompt that is longer than the context ends so, as does one that the chat template refuses.");
+				? " Older releases of llama-swap answer so for a model that they "
+				  "do not have."
+				: " A prompt that is longer than the context ends so, as does "
+				  "one that the chat template refuses.");
 	if (facts->how == LOGS_CUT || (r->life && r->life->output.first.seq))
 		finding_fix(
 			f, "%s",
 			facts->how == LOGS_CUT
 				? "Find who called /unload or changed the config."
-				: "Send the request again with llamavet replay, which shows the reply's own error.");
+				: "Send the request again with llamavet replay, which shows the "
+				  "reply's own error.");
 	return f;
 }
 
@@ -186,9 +189,8 @@ struct finding *status_finding(const struct request *r)
 	if (facts->status == 502 && facts->how == LOGS_COMPLETE &&
 	    (facts->bytes == START_FAILED_BYTES || (facts->bytes && facts->duration < SEC))) {
 		f = finding_new(CAUSE_START_FAILED, CONFIDENCE_LIKELY, NULL);
-		finding_summary(
-			f,
-			"llama-swap could not start a model. This release gives the reason only to the client.");
+		finding_summary(f, "llama-swap could not start a model. This release gives the "
+				   "reason only to the client.");
 		finding_fix(
 			f,
 			"Read the reply's body, or send the request again with llamavet replay.");

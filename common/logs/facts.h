@@ -66,7 +66,7 @@ struct output {
 	bool short_of_host_memory;
 	bool device_full;
 	uint64_t last_allocation; /* the seq of a failure that may be an optional one's */
-	uint64_t harmless_seq; /* of the last warning about an optional allocation */
+	uint64_t harmless_seq;	  /* of the last warning about an optional allocation */
 
 	enum weight weight;
 	struct claim trouble;
@@ -119,8 +119,8 @@ struct life {
 	bool counts;	     /* it has a line within the window */
 	bool failure_counts; /* a line of its failure is */
 	bool ready_counts, no_gpu_counts, hang_counts;
-	size_t users;	     /* requests and faults that point here */
-	size_t totals;	     /* its model's place in the result, plus one */
+	size_t users;  /* requests and faults that point here */
+	size_t totals; /* its model's place in the result, plus one */
 	struct finding *finding;
 	bool reported, no_gpu_reported, thrash_reported;
 	uint64_t id; /* by which kept requests find it */
@@ -134,7 +134,7 @@ struct request {
 	bool from_server;  /* llama-server's view of it, whose duration is a second off at most */
 	bool during_stop;  /* of llama-swap */
 	bool stale_config; /* llama-swap had refused a reload */
-	bool dropped; /* the proxy's log has it too */
+	bool dropped;	   /* the proxy's log has it too */
 	struct life *life;
 };
 
@@ -239,6 +239,11 @@ void life_hold(struct life **ref, struct life *life);
 struct fault *fault_add(struct site *site, const struct event *e, struct life *life);
 
 void site_free(struct site *site);
+
+static inline struct life *newest_life(const struct site *site)
+{
+	return site->lives.n ? site->lives.items[site->lives.n - 1] : NULL;
+}
 
 /* Walks a site's lives from the newest. */
 #define life_foreach_back(name, site)                                                   \

@@ -106,23 +106,24 @@ static void describe_thrash(struct group *g)
 	AUTOFREE char *models = strv_join(&g->models, ", ");
 	CLEANUP(strbuf_done) struct strbuf text = {0};
 
-	strbuf_printf(
-		&text,
-		"Models keep evicting each other%s%s. %s load%s brought back a model that had just been unloaded",
-		*models ? ": " : "", models, FMT_INT(f->count), plural(f->count));
+	strbuf_printf(&text,
+		      "Models keep evicting each other%s%s. %s load%s brought back a "
+		      "model that had just been unloaded",
+		      *models ? ": " : "", models, FMT_INT(f->count), plural(f->count));
 	if (g->wasted)
 		strbuf_printf(&text, ", which wasted %s", FMT_DURATION(g->wasted));
 	strbuf_putc(&text, '.');
 	if (g->task_model) {
-		strbuf_printf(
-			&text,
-			" The replies of %s are short and go to Open WebUI, so its title and tag requests are the suspect.",
-			g->task_model);
-		finding_fix(
-			f,
-			"In Open WebUI's Admin Settings > Interface, set the task model to Current Model; "
-			"or keep %s resident, in a llama-swap group with persistent: true and exclusive: false.",
-			g->task_model);
+		strbuf_printf(&text,
+			      " The replies of %s are short and go to Open WebUI, so its "
+			      "title and tag requests are the suspect.",
+			      g->task_model);
+		finding_fix(f,
+			    "In Open WebUI's Admin Settings > Interface, set the task "
+			    "model to Current Model; "
+			    "or keep %s resident, in a llama-swap group with persistent: "
+			    "true and exclusive: false.",
+			    g->task_model);
 	}
 	finding_summary(f, "%s", text.data);
 	json_add_strings(f->extra, "models", g->models.items);

@@ -70,8 +70,8 @@ static size_t key_length(struct span line)
 {
 	size_t len = 0;
 
-	while (len < line.len && (is_upper(line.at[len]) || line.at[len] == '_' ||
-				  (len && is_digit(line.at[len]))))
+	while (len < line.len &&
+	       (is_upper(line.at[len]) || line.at[len] == '_' || (len && is_digit(line.at[len]))))
 		len++;
 	return len;
 }
@@ -137,7 +137,8 @@ static void set_json_field(struct form *f, const cJSON *field)
 	if (streq(field->string, "time"))
 		stamp_take(&f->calendar, &value, &f->entry.time);
 	else if (field->string)
-		entry_set(&f->entry, streq(field->string, "log") ? SPAN("MESSAGE") : SPAN(field->string),
+		entry_set(&f->entry,
+			  streq(field->string, "log") ? SPAN("MESSAGE") : SPAN(field->string),
 			  value);
 }
 
@@ -179,7 +180,8 @@ static bool parse_program(struct span word, struct record *r)
 	const struct span program = take_word(&word, '[');
 	int64_t pid = 0;
 
-	if (word.len ? !take_digits(&word, 10, &pid) || !span_is(word, "]") : !span_is(program, "kernel"))
+	if (word.len ? !take_digits(&word, 10, &pid) || !span_is(word, "]")
+		     : !span_is(program, "kernel"))
 		return false;
 	r->program = program;
 	r->pid = pid;
@@ -246,7 +248,9 @@ static inline bool take_known_sender(struct form *f, struct record *r)
 	const struct span line = r->text;
 	struct known_sender *known = f->last_sender;
 
-	for (size_t i = 0; !known || !known->len || known->len > line.len || !same_bytes(line.at, known->text, known->len); i++) {
+	for (size_t i = 0; !known || !known->len || known->len > line.len ||
+			   !same_bytes(line.at, known->text, known->len);
+	     i++) {
 		if (i == ARRAY_SIZE(f->senders))
 			return take_new_sender(f, r);
 		known = &f->senders[i];

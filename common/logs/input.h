@@ -1,5 +1,4 @@
-/* One source, read as events: its lines are split, windowed, and kept apart from other programs'.
- */
+/* One source, read as events: those of the stack's own lines, within the window. */
 #pragma once
 
 #include "logs/rules.h"

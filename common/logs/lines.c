@@ -16,7 +16,8 @@ static void lines_init(struct lines *l, int fd)
 	*l = (struct lines){
 		.fd = fd,
 		/* Offsets count from the file's start, which redirected input may have left. */
-		.seekable = fstat(fd, &st) == 0 && S_ISREG(st.st_mode) && lseek(fd, 0, SEEK_CUR) == 0,
+		.seekable =
+			fstat(fd, &st) == 0 && S_ISREG(st.st_mode) && lseek(fd, 0, SEEK_CUR) == 0,
 		.buffer = xmalloc(LINE_MAX_BYTES),
 	};
 }
@@ -104,6 +105,19 @@ size_t strip_colours(char *text, size_t len)
 	return kept;
 }
 
+static size_t plain_spaces(char *text, size_t len)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < len; i++) {
+		const bool no_break = span_starts((struct span){text + i, len - i}, NO_BREAK_SPACE);
+
+		text[kept++] = no_break ? ' ' : text[i];
+		i += no_break;
+	}
+	return kept;
+}
+
 static inline struct span cut_line(struct lines *l, size_t len, size_t end_len)
 {
 	char *text = l->buffer + l->head;
@@ -111,6 +125,8 @@ static inline struct span cut_line(struct lines *l, size_t len, size_t end_len)
 	l->head += len + end_len;
 	if (l->escapes)
 		len = strip_colours(text, len);
+	if (l->pasted)
+		len = plain_spaces(text, len);
 	while (len && (unsigned char)text[len - 1] <= ' ')
 		len--;
 	return (struct span){text, len};
@@ -125,7 +141,8 @@ int lines_next(struct lines *l, struct span *ret)
 		if (end || unread == LINE_MAX_BYTES) {
 			const bool rest_of_line = l->overlong;
 
-			*ret = cut_line(l, end ? (size_t)(end - l->buffer) - l->head : unread, end != NULL);
+			*ret = cut_line(l, end ? (size_t)(end - l->buffer) - l->head : unread,
+					end != NULL);
 			l->overlong = !end;
 			if (rest_of_line)
 				continue;

@@ -8,12 +8,15 @@
 /* What a line holds beyond this is dropped. */
 #define LINE_MAX_BYTES (128 * 1024UL)
 
+#define NO_BREAK_SPACE "\xc2\xa0"
+
 struct lines {
 	int fd;
 	bool seekable;
 	bool growing;  /* the end of the data is not the end of the file; never wait for more */
 	bool ended;    /* a pipe's writer has gone */
 	bool escapes;  /* the buffer holds colour codes */
+	bool pasted;   /* from a web page, which leaves no-break spaces */
 	bool overlong; /* the rest of the current line is to be dropped */
 	char *buffer;
 	size_t head, tail; /* the bytes not yet returned */

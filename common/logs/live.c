@@ -11,7 +11,8 @@ char *logs_find_unit(const struct settings *settings)
 	return xstrdup(settings->value[SETTING_UNIT] ?: service.unit);
 }
 
-static int fetch(const struct swap *swap, const char *stream, char **text, struct logs_history *ret, struct error *err)
+static int fetch(const struct swap *swap, const char *stream, char **text, struct logs_history *ret,
+		 struct error *err)
 {
 	if (!swap->api.url)
 		return error_set(err, -ESRCH, "%s", swap->api_error.message);
@@ -31,8 +32,8 @@ static const char *journal_problem(const struct logs_result *result)
 	return NULL;
 }
 
-int logs_scan_live(const struct settings *settings, const struct logs_query *query, struct logs_result *ret,
-		   struct error *err)
+int logs_scan_live(const struct settings *settings, const struct logs_query *query,
+		   struct logs_result *ret, struct error *err)
 {
 	CLEANUP(swap_done) struct swap swap = {0};
 	CLEANUP(logs_result_done) struct logs_result result = {0};
@@ -52,12 +53,14 @@ int logs_scan_live(const struct settings *settings, const struct logs_query *que
 	q.histories = histories;
 	q.n_histories = answers;
 	/* A URL that leads to no llama-swap of this machine has nothing to do with its journal. */
-	q.journal = q.unit || (settings_may_discover(settings) && (swap.service.pid || !settings->value[SETTING_SWAP_URL]));
+	q.journal = q.unit || (settings_may_discover(settings) &&
+			       (swap.service.pid || !settings->value[SETTING_SWAP_URL]));
 	if (q.journal) {
 		r = logs_scan(&q, &result, err);
 		if (r == 0 && !journal_problem(&result)) {
 			if (!answers && swap.api.url && !result.server_output)
-				report_unread(&result.report, "llama-server's output", "%s", no_endpoint.message);
+				report_unread(&result.report, "llama-server's output", "%s",
+					      no_endpoint.message);
 			*ret = TAKE(result);
 			return 0;
 		}
@@ -66,7 +69,10 @@ int logs_scan_live(const struct settings *settings, const struct logs_query *que
 		if (!answers || query->unit)
 			return -ENODATA;
 	} else if (!answers) {
-		return error_set(err, -ENODATA, "%s", swap.api.url ? no_endpoint.message : "discovery is off; name a log file, --unit or --swap-url");
+		return error_set(err, -ENODATA, "%s",
+				 swap.api.url ? no_endpoint.message
+					      : "discovery is off; name a log file, "
+						"--unit or --swap-url");
 	}
 
 	const struct error no_journal = q.journal ? *err : (struct error){0};
@@ -77,6 +83,7 @@ int logs_scan_live(const struct settings *settings, const struct logs_query *que
 	if (r == 0)
 		r = logs_scan(&q, ret, err);
 	if (r == 0 && *no_journal.message)
-		report_unread(&ret->report, "journal", "%s", startswith(no_journal.message, "journal: ") ?: no_journal.message);
+		report_unread(&ret->report, "journal", "%s",
+			      startswith(no_journal.message, "journal: ") ?: no_journal.message);
 	return r;
 }

@@ -6,7 +6,8 @@
 
 /*
  * logs_scan() on the journal and on llama-server's output from llama-swap's log endpoint. Where
- * there is no journal, llama-swap's own lines come from that endpoint too. The query names no input.
+ * there is no journal, llama-swap's own lines come from that endpoint too. The query names no
+ * input.
  */
 int logs_scan_live(const struct settings *settings, const struct logs_query *query,
 		   struct logs_result *ret, struct error *err);

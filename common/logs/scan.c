@@ -14,7 +14,7 @@
 #define REQUESTS_MAX 512
 #define KEPT_REQUESTS_MAX 4096
 /* To tie output to it from the end, a log is read this far past the window. */
-#define OVERRUN_LINES 40000
+#define OVERRUN_LINES 30000
 /* The lines of one happening have all arrived after this. */
 #define SETTLE_TICKS 12
 #define TICK (250 * MSEC)
@@ -121,11 +121,12 @@ static int scan_open(struct scan *s, const struct logs_query *q, bool follow, st
 	}
 	open_files(s, &options);
 	for (size_t i = 0; i < q->n_histories; i++) {
-		const int r = source_open_history(&opened, &q->histories[i], &problem);
+		const size_t place = s->feeds.n;
 
+		source_open_history(&opened, &q->histories[i], &problem);
 		add_feeds(s, &opened, "history", &problem);
-		if (r == 0)
-			vec_last(&s->feeds)->history = &q->histories[i];
+		if (place < s->feeds.n)
+			s->feeds.items[place].history = &q->histories[i];
 	}
 	vec_foreach(feed, &s->feeds)
 		s->judge.hide_untied |= feed->input.source->timed &&

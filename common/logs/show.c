@@ -52,9 +52,8 @@ static void show_models(const struct logs_result *result)
 	}
 	table_print(table, 0);
 	if (!any_speed)
-		out_wrap(
-			"",
-			"Speeds come from llama-server's output; logToStdout: both in llama-swap's config logs it.");
+		out_wrap("", "Speeds come from llama-server's output; logToStdout: both in "
+			     "llama-swap's config logs it.");
 }
 
 static void add_speed(cJSON *object, const char *key, const struct logs_speed *s)

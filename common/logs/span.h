@@ -1,4 +1,4 @@
-/* A piece of a line, and the steps that scan one from its front. Nothing here copies or allocates. */
+/* A piece of a line, and the steps that scan one from its front. Nothing here allocates. */
 #pragma once
 
 #include "base/clock.h"

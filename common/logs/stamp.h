@@ -6,7 +6,8 @@
 /* What a stamp may leave out. */
 struct calendar {
 	usec_t reference; /* a stamp without a year is taken to be at most a month after this */
-	/* The last stamp, in which the next mostly differs only from the minutes to the fraction. */
+	/* The last stamp, in which the next mostly differs only from the minutes to the fraction.
+	 */
 	char last[48];
 	size_t minutes_at, zone_at, last_len;
 	usec_t last_hour;

@@ -92,7 +92,7 @@ static struct text *text_new(const char *name, usec_t reference)
 	return t;
 }
 
-static int refuse_binary(struct span head, struct error *err)
+static int refuse_unreadable(struct span head, struct error *err)
 {
 	static const struct {
 		const char *magic;
@@ -111,6 +111,9 @@ static int refuse_binary(struct span head, struct error *err)
 	array_foreach(kind, kinds)
 		if (span_starts(head, kind->magic))
 			return error_set(err, -EINVAL, "%s", kind->advice);
+	if (!span_has(head, "\n") && take_past(&head, "\r") && span_has(head, "\r"))
+		return error_set(err, -EINVAL,
+				 "its lines end in CR alone; pipe it through tr '\\r' '\\n'");
 	return 0;
 }
 
@@ -146,11 +149,12 @@ static int sniff(struct text *t, bool follow, struct error *err)
 
 	if (r < 0)
 		return error_set(err, r, "cannot read: %s", strerror(-r));
-	r = refuse_binary(head, err);
+	r = refuse_unreadable(head, err);
 	if (r < 0)
 		return r;
 	if (take(&head, "\xef\xbb\xbf"))
 		lines_skip(&t->form.lines, 3);
+	t->form.lines.pasted = span_has(head, NO_BREAK_SPACE);
 	t->form.export =
 		span_starts(head, "__CURSOR=") || span_starts(head, "__REALTIME_TIMESTAMP=");
 	t->entries = t->form.export || span_has(head, "\n    MESSAGE=") ||

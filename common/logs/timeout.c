@@ -18,11 +18,14 @@ static const struct owner {
 	const char *fix;
 } owners[] = {
 	{"aiohttp", 60,
-	 "Open WebUI's AIOHTTP_CLIENT_TIMEOUT, or nginx's proxy_read_timeout, whose default that is",
-	 "Raise AIOHTTP_CLIENT_TIMEOUT for Open WebUI, and proxy_read_timeout in any nginx on the way."},
+	 "Open WebUI's AIOHTTP_CLIENT_TIMEOUT, or nginx's "
+	 "proxy_read_timeout, whose default that is",
+	 "Raise AIOHTTP_CLIENT_TIMEOUT for Open WebUI, and "
+	 "proxy_read_timeout in any nginx on the way."},
 	{"aiohttp", 0, "Open WebUI's AIOHTTP_CLIENT_TIMEOUT"},
 	{"", 60, "the default of nginx's proxy_read_timeout",
-	 "Raise proxy_read_timeout if nginx is on the way, or else the client's timeout."},
+	 "Raise proxy_read_timeout if nginx is on the way, or else the "
+	 "client's timeout."},
 	{"", 100, "Cloudflare's limit on a silent reply",
 	 "Stream the reply, or reach the server without Cloudflare."},
 	{"OpenAI/", 600, "the default of the OpenAI library",
@@ -30,7 +33,8 @@ static const struct owner {
 	{"node", 300, "the default of Node's fetch",
 	 "Raise the client's headersTimeout and bodyTimeout, or stream the reply."},
 	{"", 0, NULL,
-	 "Raise the client's timeout or stream the reply; llama-server's --timeout is not involved."},
+	 "Raise the client's timeout or stream the reply; "
+	 "llama-server's --timeout is not involved."},
 };
 
 /* The round limit that the duration has just passed, or 0. aiohttp rounds its deadline up. */

@@ -236,10 +236,10 @@ int logs_check_coverage(const struct logs_query *query, struct logs_result *resu
 				 query->model);
 	result->report.undecided = query->files && result->report.unread.n;
 	if (result->cut_lines)
-		report_unread(
-			&result->report, "the ends of lines",
-			"a pager has cut %s of them, which may hide a status or a duration; save the log with journalctl --no-pager >FILE",
-			FMT_INT(result->cut_lines));
+		report_unread(&result->report, "the ends of lines",
+			      "a pager has cut %s of them, which may hide a status or a "
+			      "duration; save the log with journalctl --no-pager >FILE",
+			      FMT_INT(result->cut_lines));
 	if ((query->since || query->until) && !result->first)
 		report_unread(&result->report, "--since and --until",
 			      "no line has a clock time, so all of them were judged");

@@ -55,7 +55,7 @@ static struct life *find_life(const struct site *site, const struct event *e)
 
 		if (life->state == LIFE_ENDED
 			    ? fits && together(life->end, moment_of(e))
-			    : fits || (!*life->model && life == *vec_last(&site->lives)))
+			    : fits || (!*life->model && life == newest_life(site)))
 			return life;
 	}
 	return NULL;

@@ -10,6 +10,15 @@ static usec_t output_clock(const struct event *e)
 	return e->uptime ?: e->time;
 }
 
+/* Whether such a line can be a process's first. */
+static bool is_opening(const struct rule *rule)
+{
+	return rule->flags & AT_EXEC || rule->kind == EV_BANNER || rule->kind == EV_EARLY ||
+	       rule->kind == EV_LOADING || rule->kind == EV_NO_GPU || rule->kind == EV_BOUND ||
+	       rule->kind == EV_SERVING;
+}
+
+/* Whether the line is too early a one for the process to have printed it now. */
 static bool starts_process(const struct life *life, const struct event *e)
 {
 	const struct output *o = &life->output;
@@ -46,31 +55,28 @@ static bool can_follow(const struct output *o, const struct event *e)
 }
 
 /* A life that llama-swap has announced, or just seen fail, and that has printed nothing yet. */
-static struct life *silent_life(const struct site *site, const struct event *e, bool starts)
+static struct life *silent_life(const struct site *site, const struct event *e)
 {
-	struct life *const *last = vec_last(&site->lives);
+	struct life *last = newest_life(site);
+	const bool starts = is_opening(e->rule);
 
-	if (!last || (*last)->output.first.seq)
+	if (!last || last->output.first.seq)
 		return NULL;
-	if ((*last)->state == LIFE_ENDED)
-		return life_failed(*last) && near((*last)->end, moment_of(e), SEC, 4) &&
-				       (!starts || e->rule->flags & AT_EXEC) &&
-				       site->asked.seq < (*last)->end.seq + (uint64_t)!starts * 8
-			       ? *last
-			       : NULL;
-	return (*last)->state == LIFE_STARTING || !starts ? *last : NULL;
+	if (last->state != LIFE_ENDED)
+		return last->state == LIFE_STARTING || !starts ? last : NULL;
+	if (!life_failed(last) || !near(last->end, moment_of(e), SEC, 4))
+		return NULL;
+	/* Its one line may come after the word of its exit, but not after its request's. */
+	return !starts || (e->rule->flags & AT_EXEC && site->asked.seq < last->end.seq) ? last
+											: NULL;
 }
 
 static struct life *printing_life(struct site *site, const struct event *e)
 {
-	static const struct life begun = {.output.over = true};
 	struct life *life = site->printing;
 
 	if (life && !starts_process(life, e) && can_follow(&life->output, e))
 		return life;
-
-	const bool starts = starts_process(&begun, e);
-
 	if (life && !can_follow(&life->output, e)) {
 		life_foreach_back(other, site)
 			if (other->state != LIFE_ENDED && other->output.first.seq &&
@@ -82,7 +88,7 @@ static struct life *printing_life(struct site *site, const struct event *e)
 	/* Without llama-swap's lines, the next process's first is all that ends a life. */
 	if (life && !life->proxied && (life->output.over || life->output.cleaned_up))
 		life_end(life, LOGS_RUNNING, e);
-	return silent_life(site, e, starts) ?: life_new(site, e);
+	return silent_life(site, e) ?: life_new(site, e);
 }
 
 static void reach(struct life *life, enum phase phase, const struct event *e)

@@ -1,5 +1,4 @@
-/* llama-server's errors. One failure takes many lines, and the one that says most names the cause.
- */
+/* llama-server's errors. Of the many lines of one failure, the most exact names the cause. */
 #include "logs/track.h"
 
 static void set_trouble(struct life *life, const struct event *e, enum weight weight,

@@ -1,5 +1,4 @@
-/* What went wrong with one process: its own words weigh most, then the system's, then llama-swap's.
- */
+/* What went wrong with one process, by its own words, the system's and llama-swap's. */
 #include "logs/judge.h"
 #include "logs/stamp.h"
 
@@ -51,10 +50,13 @@ static const struct exit_sign *exit_sign(const struct life *life)
 /* llama-swap also logs the exit of a process that it stops, so that alone proves little. */
 static bool has_failed(const struct site *site, const struct life *life, enum pass pass)
 {
-	if (life_failed(life) || (life->how != LOGS_STOPPED && exit_sign(life)))
+	if (life_failed(life))
 		return true;
-	return pass == PASS_FINAL && life->state == LIFE_STARTING && life->left_alone &&
-	       !life->stop_asked && !site->stop.line.at.seq && life == *vec_last(&site->lives);
+	if (life->state == LIFE_ENDED || life->stop_asked || life->output.cleaned_up ||
+	    site->stop.line.at.seq || life != newest_life(site))
+		return false;
+	return exit_sign(life) ||
+	       (pass == PASS_FINAL && life->state == LIFE_STARTING && life->left_alone);
 }
 
 static bool was_ready(const struct life *life)
@@ -97,18 +99,19 @@ static struct finding *health_finding(const struct life *life, const char *model
 		if (life->poll_status && life->poll_status != 503) {
 			finding_summary(
 				f,
-				"The server answers its health check with status %d, so that can never pass.",
+				"The server answers its health check with status %d, so that "
+				"can never pass.",
 				life->poll_status);
-			finding_fix(
-				f,
-				"Set the model's checkEndpoint to a path that this server has, or to none.");
+			finding_fix(f,
+				    "Set the model's checkEndpoint to a path that this server has, "
+				    "or to none.");
 		} else if (o->phase == PHASE_SERVING) {
 			finding_summary(
 				f,
 				"The server was ready, but llama-swap's health check never reached it.");
-			finding_fix(
-				f,
-				"Check that the model's proxy and checkEndpoint lead to this server, or use --port ${PORT} and remove proxy.");
+			finding_fix(f,
+				    "Check that the model's proxy and checkEndpoint lead to this "
+				    "server, or use --port ${PORT} and remove proxy.");
 		}
 	}
 	quote_cite(&o->port_line, f);
@@ -134,11 +137,22 @@ static bool health_check_failed(const struct life *life, enum pass pass)
 	       (life->output.phase == PHASE_SERVING && polls_wrong_port(life));
 }
 
+static const char *why_unknown(const struct output *o)
+{
+	if (o->weight == WEIGHT_UNKNOWN)
+		return "No rule knows the error that it printed.";
+	if (o->crashed)
+		return "It crashed, and no rule knows why.";
+	if (o->first.seq)
+		return "Its output gives no reason.";
+	return "Its output, which would say why, is not in this log.";
+}
+
 static struct finding *exit_finding(const struct life *life, const char *model)
 {
 	const struct exit_sign *sign = exit_sign(life);
 	const struct output *o = &life->output;
-	const bool ready = was_ready(life);
+	const bool ready = was_ready(life), certain = life_failed(life) || o->phase || !ready;
 
 	if (sign && sign->cause)
 		return claim_finding(&(struct claim){sign->cause, CONFIDENCE_PROVED, sign->says},
@@ -147,26 +161,19 @@ static struct finding *exit_finding(const struct life *life, const char *model)
 		return claim_finding(&life->told, model);
 
 	struct finding *f = finding_new(ready ? CAUSE_UPSTREAM_CRASH : CAUSE_START_FAILED,
-					life_failed(life) || o->phase || !ready ? CONFIDENCE_PROVED
-										: CONFIDENCE_LIKELY,
-					model);
-	const char *reason =
-		sign && sign->says	      ? sign->says
-		: o->weight == WEIGHT_UNKNOWN ? "No rule knows the error that it printed."
-		: o->crashed		      ? "It crashed, and no rule knows why."
-		: o->first.seq		      ? "Its output gives no reason."
-			       : "Its output, which would say why, is not in this log.";
+					certain ? CONFIDENCE_PROVED : CONFIDENCE_LIKELY, model);
+	AUTOFREE char *how = *life->exit.detail ? xasprintf(" (%s)", life->exit.detail) : NULL;
 
-	finding_summary(f, "The server %s%s%s%s. %s",
+	finding_summary(f, "The server %s%s. %s",
 			ready ? "died after it had become ready" : "exited before it was ready",
-			*life->exit.detail ? " (" : "", life->exit.detail,
-			*life->exit.detail ? ")" : "", reason);
-	if (o->first.seq)
-		finding_fix(
-			f, "%s",
-			ready ? "Look for an OOM kill or a GPU error with journalctl -k, and for a core dump with coredumpctl list. "
-				"logLevel: debug makes llama-swap log the signal."
-			      : "Run the model's cmd in a shell as the service's user, and read its last lines.");
+			how ?: "", sign && sign->says ? sign->says : why_unknown(o));
+	if (o->first.seq && ready)
+		finding_fix(f, "Look for an OOM kill or a GPU error with journalctl -k, and "
+			       "for a core dump with coredumpctl list. logLevel: debug makes "
+			       "llama-swap log the signal.");
+	else if (o->first.seq)
+		finding_fix(f, "Run the model's cmd in a shell as the service's user, and "
+			       "read its last lines.");
 	return f;
 }
 
@@ -213,8 +220,7 @@ static struct finding *trouble_finding(const struct life *life, const char *mode
 	return f;
 }
 
-/* A task that is never released, although its client has long gone or the server is told to stop.
- */
+/* A task is never released, although its client has long gone or the server is to stop. */
 static bool server_stalled(const struct site *site, const struct life *life)
 {
 	const struct output *o = &life->output;
@@ -238,10 +244,9 @@ static bool server_stalled(const struct site *site, const struct life *life)
 	       (o->cancels_since_work >= 2 || now - o->last_cancel >= MINUTE);
 }
 
-static struct finding *stall_finding(const struct life *life, enum confidence confidence,
-				     const char *summary)
+static struct finding *stall_finding(const struct life *life, const char *summary)
 {
-	struct finding *f = finding_new(CAUSE_UPSTREAM_HANG, confidence, life_name(life));
+	struct finding *f = finding_new(CAUSE_UPSTREAM_HANG, CONFIDENCE_LIKELY, life_name(life));
 
 	finding_summary(f, "%s", summary);
 	quote_cite(&life->output.task_line, f);
@@ -264,10 +269,10 @@ static struct fault *absorb_faults(struct site *site, const struct life *life)
 			fault->explained = true;
 			found = !found || fault->claim.cause == CAUSE_HOST_OOM_KILL ? fault : found;
 		} else if (fault->life == life && fault->claim.cause == CAUSE_UNEXPLAINED &&
-			   (life->tie || together(fault->claim.line.at, at))) {
-			fault->explained =
-				!life->tie || fault->uptime + 2 * SEC >= life->output.uptime;
-			found = found ?: fault->explained ? fault : NULL;
+			   (fault->estimated ? fault->uptime + 2 * SEC >= life->output.uptime
+					     : together(fault->claim.line.at, at))) {
+			fault->explained = true;
+			found = found ?: fault;
 		}
 	}
 	return found;
@@ -328,8 +333,8 @@ struct finding *life_verdict(struct site *site, struct life *life, enum pass pas
 		    (pass == PASS_MAKE_ROOM && life->state != LIFE_ENDED))
 			return NULL;
 		life->finding = stall_finding(
-			life, CONFIDENCE_LIKELY,
-			"The server began a task, and long after has neither finished it nor let it go.");
+			life, "The server began a task, and long after has neither finished "
+			      "it nor let it go.");
 		quote_cite(&o->cancel_line, life->finding);
 		quote_cite(&life->told.line, life->finding);
 		life->failure_counts |= life->hang_counts;
@@ -396,9 +401,9 @@ struct finding *life_hang_verdict(struct site *site, struct life *life, const st
 	    (left.time && site->last.time ? site->last.time - left.time < 10 * SEC
 					  : site->asked.seq <= r->line.at.seq))
 		return NULL;
-	life->finding = stall_finding(
-		life, CONFIDENCE_LIKELY,
-		"The server fell silent. It did not even notice when the client left, as a live server does within a second.");
+	life->finding =
+		stall_finding(life, "The server fell silent. It did not even notice when the "
+				    "client left, as a live server does within a second.");
 	date_and_weigh(life->finding, life, left);
 	return life->finding;
 }

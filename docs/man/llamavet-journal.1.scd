@@ -166,8 +166,8 @@ its first 2 KiB are matched. More than 64 hosts are refused. Beyond 500
 findings or 1,000 models, further models are counted without their name. The
 last 64 processes of llama-server's output are matched with llama-swap's log.
 
-Compressed files, UTF-16 and logs with the newest line first are refused, with
-the command that converts them.
+Compressed files, UTF-16, lines that end in CR alone and logs with the newest
+line first are refused, with the way to convert them.
 
 # EXAMPLES
 

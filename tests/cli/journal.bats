@@ -145,7 +145,8 @@ THE_CRASH='[{"cause":"upstream-crash","model":"general-8b","count":1,"requests_h
 	printf '\xef\xbb\xbfuser@box:~$ journalctl -u llama-swap\n' | cat - plain >"pästed log"
 	sed 's/aiohttp/\xff\xfe/; s/µ/\xb5/' plain >bytes
 	sed -E 's/^(.{79}).+/\1>/' plain >pager
-	for file in colours crlf "pästed log" bytes pager; do
+	sed $'s/ /\xc2\xa0/g' plain >no-break
+	for file in colours no-break crlf "pästed log" bytes pager; do
 		[[ $(gist "$file") == "$THE_CRASH" ]] || fail "$file: $(gist "$file")"
 	done
 }
@@ -320,6 +321,7 @@ THE_CRASH='[{"cause":"upstream-crash","model":"general-8b","count":1,"requests_h
 	echo "Jun 01 10:00:00 box sshd[3]: Accepted publickey" >other.log
 	gzip -c "$CRASH" >packed.gz
 	iconv -t UTF-16 "$CRASH" >wide.log
+	tr '\n' '\r' <"$CRASH" >cr.log
 	printf 'LPKSHHRH and no more' >broken.journal
 	printf 'Jun 01 10:00:0%s box llama-swap[9]: x\n' 3 2 1 >reversed.log
 	while read -r file reason; do
@@ -334,6 +336,7 @@ THE_CRASH='[{"cause":"upstream-crash","model":"general-8b","count":1,"requests_h
 		wide.log UTF-16
 		broken.journal damaged
 		reversed.log journalctl -r
+		cr.log CR alone
 	EOT
 	run -3 --separate-stderr llamavet-journal --json empty.log
 	json .status unknown
