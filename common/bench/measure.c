@@ -98,6 +98,60 @@ static struct timing reported(int64_t tokens, double per_second)
 	return (struct timing){tokens, per_second > 0 ? (double)tokens / per_second : 0};
 }
 
+/* Collects samples. The mean is all tokens over all time, as a log's totals give it. */
+struct tally {
+	double tokens, seconds;
+	double n, sum, squares; /* of the samples' rates */
+};
+
+static void tally_add(struct tally *tally, struct timing timing)
+{
+	if (timing.seconds <= 0)
+		return;
+
+	const double rate = (double)timing.tokens / timing.seconds;
+
+	tally->tokens += (double)timing.tokens;
+	tally->seconds += timing.seconds;
+	tally->n++;
+	tally->sum += rate;
+	tally->squares += rate * rate;
+}
+
+static struct rate tally_rate(const struct tally *t)
+{
+	const double variance = t->n > 1 ? (t->squares - t->sum * t->sum / t->n) / (t->n - 1) : 0;
+
+	return (struct rate){t->n > 0 ? t->tokens / t->seconds : 0, sqrt(MAX(variance, 0))};
+}
+
+static void sum_up(struct measurement *m)
+{
+	struct tally prompts = {0}, rounds = {0}, shorts = {0}, longs = {0};
+	bool always_sags = true;
+
+	for (size_t i = 0; i + 1 < m->runs.n; i += 2) {
+		const struct timing a = m->runs.items[i].generation,
+				    b = m->runs.items[i + 1].generation;
+
+		tally_add(&prompts, m->runs.items[i].prompt);
+		tally_add(&prompts, m->runs.items[i + 1].prompt);
+		tally_add(&shorts, a);
+		tally_add(&longs, b);
+		/* A round is one sample, so that the sag does not count as noise. */
+		tally_add(&rounds, (struct timing){a.tokens + b.tokens, a.seconds + b.seconds});
+		always_sags &= (double)b.tokens / b.seconds <
+			       (1 - NORMAL_SAG) * (double)a.tokens / a.seconds;
+	}
+	m->replies = (int64_t)m->runs.n;
+	m->prompt = tally_rate(&prompts);
+	m->generation = tally_rate(&rounds);
+	m->short_runs = tally_rate(&shorts);
+	m->long_runs = tally_rate(&longs);
+	m->sag = 1 - m->long_runs.mean / m->short_runs.mean;
+	m->sags = m->sag > WARNING_SAG && always_sags && rate_beats(m->short_runs, m->long_runs);
+}
+
 struct session {
 	const struct endpoint *endpoint;
 	const struct bench_request *request;
@@ -167,7 +221,7 @@ int measure(const struct endpoint *endpoint, const struct bench_request *request
 		measurement_done(&s.measurement);
 		return r;
 	}
-	measurement_sum_up(&s.measurement);
+	sum_up(&s.measurement);
 	*ret = s.measurement;
 	return 0;
 }
@@ -175,60 +229,6 @@ int measure(const struct endpoint *endpoint, const struct bench_request *request
 void measurement_done(struct measurement *measurement)
 {
 	vec_done(&measurement->runs);
-}
-
-/* Collects samples. The mean is all tokens over all time, as a log's totals give it. */
-struct tally {
-	double tokens, seconds;
-	double n, sum, squares; /* of the samples' rates */
-};
-
-static void tally_add(struct tally *tally, struct timing timing)
-{
-	if (timing.seconds <= 0)
-		return;
-
-	const double rate = (double)timing.tokens / timing.seconds;
-
-	tally->tokens += (double)timing.tokens;
-	tally->seconds += timing.seconds;
-	tally->n++;
-	tally->sum += rate;
-	tally->squares += rate * rate;
-}
-
-static struct rate tally_rate(const struct tally *t)
-{
-	const double variance = t->n > 1 ? (t->squares - t->sum * t->sum / t->n) / (t->n - 1) : 0;
-
-	return (struct rate){t->n > 0 ? t->tokens / t->seconds : 0, sqrt(MAX(variance, 0))};
-}
-
-void measurement_sum_up(struct measurement *m)
-{
-	struct tally prompts = {0}, rounds = {0}, shorts = {0}, longs = {0};
-	bool always_sags = true;
-
-	for (size_t i = 0; i + 1 < m->runs.n; i += 2) {
-		const struct timing a = m->runs.items[i].generation,
-				    b = m->runs.items[i + 1].generation;
-
-		tally_add(&prompts, m->runs.items[i].prompt);
-		tally_add(&prompts, m->runs.items[i + 1].prompt);
-		tally_add(&shorts, a);
-		tally_add(&longs, b);
-		/* A round is one sample, so that the sag does not count as noise. */
-		tally_add(&rounds, (struct timing){a.tokens + b.tokens, a.seconds + b.seconds});
-		always_sags &= (double)b.tokens / b.seconds <
-			       (1 - NORMAL_SAG) * (double)a.tokens / a.seconds;
-	}
-	m->replies = (int64_t)m->runs.n;
-	m->prompt = tally_rate(&prompts);
-	m->generation = tally_rate(&rounds);
-	m->short_runs = tally_rate(&shorts);
-	m->long_runs = tally_rate(&longs);
-	m->sag = 1 - m->long_runs.mean / m->short_runs.mean;
-	m->sags = m->sag > WARNING_SAG && always_sags && rate_beats(m->short_runs, m->long_runs);
 }
 
 void properties_read(const char *url, const char *token, struct properties *properties)

@@ -49,9 +49,6 @@ int measure(const struct endpoint *endpoint, const struct bench_request *request
 	    struct measurement *ret, struct finding **ret_failure, struct error *err);
 void measurement_done(struct measurement *measurement);
 
-/* Works out the statistics from the runs, of which there are one or more pairs. */
-void measurement_sum_up(struct measurement *measurement);
-
 /* What a llama-server says about itself; the members stay as they are if it does not answer. */
 struct properties {
 	char build[64];

@@ -125,15 +125,6 @@ void gpu_visible(const struct gpu_set *all, char *const *env, struct gpu_set *re
 	memcpy(ret->problem, all->problem, sizeof(ret->problem));
 }
 
-uint64_t gpu_set_total(const struct gpu_set *set)
-{
-	uint64_t sum = 0;
-
-	for (size_t i = 0; i < set->n; i++)
-		sum += set->gpus[i].total;
-	return sum;
-}
-
 uint64_t gpu_set_free(const struct gpu_set *set)
 {
 	uint64_t sum = 0;

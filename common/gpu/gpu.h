@@ -69,8 +69,7 @@ int gpu_plan(const struct settings *settings, struct gpu_set *ret, struct error 
  */
 void gpu_visible(const struct gpu_set *all, char *const *env, struct gpu_set *ret);
 
-/* Sums over a set. */
-uint64_t gpu_set_total(const struct gpu_set *set);
+/* What is free on all the cards together. */
 uint64_t gpu_set_free(const struct gpu_set *set);
 
 struct host_memory {

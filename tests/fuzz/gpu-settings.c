@@ -21,7 +21,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	if (gpu_plan(&settings, &all, NULL) < 0)
 		return 0;
 	gpu_visible(&all, (char *[]){rest, NULL}, &seen);
-	if (all.n > GPU_MAX || seen.n > all.n || gpu_set_free(&all) > gpu_set_total(&all))
+	if (all.n > GPU_MAX || seen.n > all.n)
 		abort();
+	for (size_t i = 0; i < all.n; i++)
+		if (all.gpus[i].free > all.gpus[i].total)
+			abort();
 	return 0;
 }
