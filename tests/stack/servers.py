@@ -25,7 +25,7 @@ from pathlib import Path
 
 STACK_DIR = Path(os.environ.get("LLAMAVET_STACK_DIR") or Path.home() / ".cache/llamavet-stack")
 LLAMA_SERVER = STACK_DIR / "llama.cpp/bin/llama-server"
-PATIENCE = 120  # seconds; generous, because nothing that works waits this long
+PATIENCE = 300  # seconds; a first start of Open WebUI on a busy machine takes minutes
 BOOT_ID = uuid.uuid4().hex
 
 _opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
