@@ -184,9 +184,9 @@ int input_next(struct input *in, struct matcher *matcher, uint64_t overrun, stru
 				   accept(in, sender, line, ret);
 
 		if (!in->ours)
-			in->ours = (found && ret->rule->kind != EV_ERROR) ||
-				   sender == SENDER_OURS ||
-				   (own && (in->source->selected || looks_ours(line)));
+			in->ours =
+				(found && ret->rule->kind != EV_ERROR) || sender == SENDER_OURS ||
+				(own && (in->source->selected || ret->uptime || looks_ours(line)));
 		if (!r->context && (own || found)) {
 			in->lines++;
 			in->cut_lines += is_cut(line) &&

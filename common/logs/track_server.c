@@ -97,8 +97,11 @@ static void reach(struct life *life, enum phase phase, const struct event *e)
 
 	if (phase <= o->phase)
 		return;
-	/* Whatever failed on the way, the load went on. */
-	if (phase >= PHASE_LOADED && o->phase < PHASE_LOADED && !o->device_full)
+	/* Whatever failed on the way, the load went on; unless the log began after the load. */
+	const bool at_work =
+		!o->phase && o->weight == WEIGHT_UNKNOWN && e->rule->kind >= EV_TASK_START;
+
+	if (phase >= PHASE_LOADED && o->phase < PHASE_LOADED && !o->device_full && !at_work)
 		clear_trouble(o);
 	if (phase == PHASE_SERVING && e->rule->kind == EV_SERVING) {
 		life->ready_counts |= e->counts;
