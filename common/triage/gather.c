@@ -90,14 +90,13 @@ void triage_free(struct triage *t)
 
 static void find_model(struct triage *t, struct turn *turn)
 {
-	const struct swap_config *config = t->sources.swap->config;
 	const char *name = turn->reply->model;
 	struct error err;
 
 	if (name && route_find(t->sources.webui, name, &turn->route, &err) < 0)
 		triage_unread(t, "Open WebUI's settings", err.message);
 	name = turn->route.upstream ?: name;
-	turn->model = config && name ? swap_config_model(config, name) : NULL;
+	turn->model = turn->config && name ? swap_config_model(turn->config, name) : NULL;
 	turn->model_id = turn->model ? turn->model->id : name;
 }
 
@@ -155,7 +154,7 @@ static int scan(struct triage *t, struct turn *turn, usec_t since, usec_t until,
 	vec_foreach(u, &turn->logs.report.unread)
 		triage_unread(t, u->source, u->reason);
 	turn->logs_timed = turn->logs.last != 0;
-	turn_match(turn, t->sources.webui->generation < GENERATION_0_9);
+	turn_match(turn);
 	return r;
 }
 
@@ -178,7 +177,7 @@ static void read_activity(struct triage *t, struct turn *turn)
 {
 	CLEANUP(swap_activity_done) struct swap_activity activity = {0};
 
-	if (turn->logs.requests.n || turn->logs_timed || !may_ask_swap(t) || !turn->model_id ||
+	if (turn->request || turn->logs_timed || !may_ask_swap(t) || !turn->model_id ||
 	    swap_list_activity(&t->sources.swap->api, turn->model_id, &activity, NULL) < 0)
 		return;
 	for (size_t i = activity.requests.n; i-- > 0;) {
@@ -190,14 +189,20 @@ static void read_activity(struct triage *t, struct turn *turn)
 			.status = from->status,
 		};
 	}
-	turn_match(turn, t->sources.webui->generation < GENERATION_0_9);
+	turn_match(turn);
 }
 
 void turn_gather(struct triage *t, const struct message *reply, struct turn *ret)
 {
-	*ret = (struct turn){.reply = reply};
+	*ret = (struct turn){
+		.reply = reply,
+		.reading = message_reading(reply),
+		.config = t->sources.swap->config,
+		.browser_clock = t->sources.webui->generation < GENERATION_0_9,
+	};
 	find_model(t, ret);
 	fetch_output(t, ret->model_id);
+	ret->handed_over = t->sources.logs && !t->remembered.output;
 	read_logs(t, ret);
 	read_activity(t, ret);
 	turn_estimate(t, ret);

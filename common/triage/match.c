@@ -10,8 +10,10 @@
 #define NO_MATCH INFINITY
 /* Takes a request that starts on time whatever its outcome, or a fitting one a minute late. */
 #define COST_LIMIT 6.0
-/* A reply that looks fine is blamed only on a request that starts on time. */
 #define ON_TIME 1.0
+/* Without a time, a request has to fit by its outcome. */
+#define UNTIMED 2.1
+#define MISFIT 4.0
 #define RIVAL_WITHIN 0.5
 
 static double seconds(usec_t usec)
@@ -24,46 +26,68 @@ static double beyond(double value, double slack)
 	return fmax(value - slack, 0);
 }
 
-/* Open WebUI stores the reply, in whole seconds, before it searches, retrieves and sends. */
-static double start_cost(const struct message *reply, const struct logs_request *r,
-			 bool browser_clock)
+static enum cause cause_of(const struct logs_request *r)
 {
-	if (!r->end || !reply->start)
-		return 2 * ON_TIME;
+	return r->finding ? r->finding->cause : CAUSE_NONE;
+}
 
-	const double lag = seconds(r->end - r->duration - reply->start) - 0.5;
+/* Open WebUI stores the reply, in whole seconds, before it searches, retrieves and sends. */
+static double start_cost(const struct turn *turn, const struct logs_request *r)
+{
+	if (!r->end || !turn->reply->start)
+		return UNTIMED;
+
+	const double lag = seconds(r->end - r->duration - turn->reply->start) - 0.5;
 	const double tie_break = fmin(fabs(lag), 2) / 10;
 
-	if (browser_clock)
+	/* A browser's clock is mostly right, often seconds off, and now and then minutes. */
+	if (turn->browser_clock)
 		return tie_break + log2(1 + beyond(fabs(lag), 2)) / 1.5;
 	return tie_break + beyond(lag, 2) / 10 + beyond(-lag, 1.5);
 }
 
-/* The length, which unlike the end needs no common clock. */
-static double length_cost(const struct message *reply, const struct logs_request *r)
+static double end_cost(const struct turn *turn, const struct logs_request *r)
 {
-	const double longer = seconds(r->duration - (reply->end - reply->start));
+	const struct message *reply = turn->reply;
+	/* The end is by the server's clock, so a length holds the error of a browser's. */
+	const double late =
+		seconds(turn->browser_clock && r->end ? r->end - reply->end
+						      : r->duration - (reply->end - reply->start));
 
 	if (reply->end_kind == END_UNKNOWN)
 		return 0;
-	return fmin(beyond(reply->end_kind == END_BOUND ? longer : fabs(longer), 1.5) / 2, 1.5);
+	return fmin(beyond(reply->end_kind == END_BOUND ? late : fabs(late), 1.5) / 2, 1.5);
 }
 
-static double outcome_cost(const struct message *reply, const struct logs_request *r)
+/* llama-swap's own refusals come with their reason, so no other reason is stored for one. */
+static bool refused_otherwise(const struct turn *turn, const struct logs_request *r)
 {
-	const bool refused = r->status >= 400;
-	const bool whole = !refused && r->how == LOGS_COMPLETE;
+	const enum cause logged = cause_of(r), stored = turn->reading.cause;
+
+	return (logged == CAUSE_UNKNOWN_MODEL || logged == CAUSE_AUTH_REJECTED ||
+		logged == CAUSE_CONCURRENCY_LIMIT) &&
+	       stored != logged && !is_reasonless(stored);
+}
+
+static double outcome_cost(const struct turn *turn, const struct logs_request *r)
+{
+	const struct message *reply = turn->reply;
+	const bool well = request_went_well(r);
 
 	if (arrived_whole(reply))
-		return whole ? 0 : NO_MATCH;
-	if (refused && *reply->text && !reply->error)
+		return r->status < 400 && r->how == LOGS_COMPLETE ? 0 : NO_MATCH;
+	if (r->status >= 400 && *reply->text && !reply->error)
 		return NO_MATCH;
 	if (reply->state == STATE_TIMEOUT || reply->fate == FATE_STOPPED)
-		return r->how == LOGS_CLIENT_LEFT ? 0 : whole && !r->finding ? 4 : 2;
+		return r->how == LOGS_CLIENT_LEFT ? 0 : well ? MISFIT : MISFIT / 2;
+	if (reply->error && r->status == reply->http_status)
+		return 0;
 	if (reply->error)
-		return r->status == reply->http_status ? 0 : whole && !r->finding ? 4 : 0.75;
+		return well || refused_otherwise(turn, r) ? MISFIT : 0.75;
+	if (reply->state == STATE_UNFINISHED)
+		return well ? MISFIT / 2 : 0;
 	/* What is left may have ended in any way; a title request beside it ends well. */
-	return whole && !r->finding ? 0.75 : 0;
+	return well ? 0.75 : 0;
 }
 
 static double identity_cost(const struct turn *turn, const struct logs_request *r)
@@ -80,19 +104,27 @@ static double identity_cost(const struct turn *turn, const struct logs_request *
 	return (other_model ? 0.75 : 0) + (*r->agent && !strstr(r->agent, "aiohttp") ? 0.75 : 0);
 }
 
-static double cost(const struct turn *turn, const struct logs_request *r, bool browser_clock)
+/* A reply that looks fine is blamed on a request of another time only if its clock may be off. */
+static bool may_be_off_time(const struct turn *turn, const struct logs_request *r)
 {
 	const struct message *reply = turn->reply;
-	const double start = start_cost(reply, r, browser_clock);
 
-	if (reply->fate != FATE_FAILED && start > (r->end ? ON_TIME : 2 * ON_TIME))
-		return NO_MATCH;
-	return start + length_cost(reply, r) + outcome_cost(reply, r) + identity_cost(turn, r);
+	if (reply->fate == FATE_FAILED || !r->end)
+		return true;
+	return turn->browser_clock && reply->fate != FATE_STOPPED && !arrived_whole(reply) &&
+	       streq(r->model, turn->model_id);
 }
 
-static enum cause cause_of(const struct logs_request *r)
+static double cost(const struct turn *turn, const struct logs_request *r)
 {
-	return r->finding ? r->finding->cause : CAUSE_NONE;
+	const double start = start_cost(turn, r);
+
+	/* llama-swap's memory spans days, so nothing says that a request in it is this one. */
+	if (!r->end && !turn->handed_over)
+		return NO_MATCH;
+	if (start > ON_TIME && !may_be_off_time(turn, r))
+		return NO_MATCH;
+	return start + end_cost(turn, r) + outcome_cost(turn, r) + identity_cost(turn, r);
 }
 
 /* Whether the requests after this one, if any, are retries that met the same refusal. */
@@ -105,14 +137,14 @@ static bool fails_alike_since(const struct turn *turn, const struct logs_request
 	return true;
 }
 
-void turn_match(struct turn *turn, bool browser_clock)
+void turn_match(struct turn *turn)
 {
 	const struct logs_request *best = NULL;
 	double least = COST_LIMIT;
 
 	/* Of equals the later one, which is all that a log without clock times allows. */
 	vec_foreach(r, &turn->logs.requests) {
-		const double c = cost(turn, r, browser_clock);
+		const double c = cost(turn, r);
 
 		if (c <= least) {
 			least = c;
@@ -121,12 +153,11 @@ void turn_match(struct turn *turn, bool browser_clock)
 	}
 	turn->request = best;
 	turn->life = best ? best->life : NULL;
-	turn->request_certain = best && start_cost(turn->reply, best, browser_clock) <= ON_TIME;
+	turn->request_certain = best && start_cost(turn, best) <= ON_TIME;
 	turn->request_latest = best && fails_alike_since(turn, best);
 	if (!best)
 		return;
 	vec_foreach(r, &turn->logs.requests)
-		if (cause_of(r) != cause_of(best) &&
-		    cost(turn, r, browser_clock) < least + RIVAL_WITHIN)
+		if (cause_of(r) != cause_of(best) && cost(turn, r) < least + RIVAL_WITHIN)
 			turn->request_certain = false;
 }

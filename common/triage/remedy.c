@@ -130,7 +130,7 @@ static char *cure_silence(struct patient *p)
 	return swap_diff_key(p->config, NULL, "logToStdout", "both");
 }
 
-static char *cure(const struct swap_config *config, const struct turn *turn, struct finding *cause)
+static char *cure(const struct turn *turn, struct finding *cause)
 {
 	static char *(*const cures[CAUSE_COUNT])(struct patient *) = {
 		[CAUSE_GPU_OOM_WEIGHTS] = cure_memory,
@@ -154,7 +154,7 @@ static char *cure(const struct swap_config *config, const struct turn *turn, str
 		return NULL;
 
 	CLEANUP(llama_args_done) struct llama_args args = {0};
-	struct patient p = {config, turn, &args, .cause = cause};
+	struct patient p = {turn->config, turn, &args, .cause = cause};
 
 	llama_args_parse(launch->argv.items + 1, launch->env.items, 0, &args);
 	strv_extend(&p.argv, launch->argv.items + 1);
@@ -165,14 +165,13 @@ static char *cure(const struct swap_config *config, const struct turn *turn, str
 	return diff;
 }
 
-void turn_remedy(const struct triage *t, const struct turn *turn, struct finding *cause,
-		 struct diagnosis *d)
+void turn_remedy(const struct turn *turn, struct finding *cause, struct diagnosis *d)
 {
-	const struct swap_config *config = t->sources.swap->config;
+	const struct swap_config *config = turn->config;
 
 	if (!cause)
 		return;
-	d->diff = cure(config, turn, cause);
+	d->diff = cure(turn, cause);
 	if (!turn->logs.server_output && !(config && config->logs_upstream) &&
 	    !strstr(finding_get_fix(cause), "logToStdout"))
 		strv_push(&d->notes,

@@ -72,6 +72,17 @@ static char *request_end(const struct logs_request *r)
 	return xasprintf("status %d after %s%s", r->status, FMT_DURATION(r->duration), how[r->how]);
 }
 
+/* llama-server's lines tell the cause, so they go before what llama-swap saw of the effect. */
+static usec_t place_of_untimed(const struct logs_life *life, const struct finding *cause,
+			       usec_t ended)
+{
+	usec_t at = life && life->end ? MIN(life->end, ended) : ended;
+
+	for (size_t i = 0; cause && i < cause->evidence.n; i++)
+		at = MIN(at, cause->evidence.items[i].time ?: at);
+	return MAX(at - 1, life ? MIN(life->ready, ended - 1) : 0);
+}
+
 void turn_timeline(const struct turn *turn, const struct finding *cause, struct diagnosis *d)
 {
 	const struct message *reply = turn->reply;
@@ -80,7 +91,7 @@ void turn_timeline(const struct turn *turn, const struct finding *cause, struct 
 	const usec_t began = r && r->end ? r->end - r->duration : reply->start;
 	const usec_t ended = r && r->end ? r->end : MAX(reply->end, reply->start);
 	struct events events = {0};
-	usec_t untimed = life && life->end ? MIN(life->end, ended) - 1 : ended - 1;
+	const usec_t untimed = place_of_untimed(life, cause, ended);
 
 	add(&events, INT64_MIN, reply->start, "chat",
 	    xasprintf("a reply is asked of %s", reply->model ?: "an unnamed model"));
@@ -95,8 +106,6 @@ void turn_timeline(const struct turn *turn, const struct finding *cause, struct 
 		if (streq(e->source, "arithmetic") || streq(e->source, "chat") ||
 		    (r && strstr(e->text, "Request ") && strstr(e->text, " HTTP/")))
 			continue;
-		if (e->time)
-			untimed = MIN(untimed, MAX(e->time - 1, life ? life->ready : 0));
 		add(&events, e->time ?: untimed, e->time,
 		    streq(e->source, "journal") ? "llama-swap" : e->source, gist(e->text));
 	}

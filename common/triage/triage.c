@@ -58,10 +58,10 @@ static void pick_replies(const struct chat *chat, struct replies *replies)
 	vec_sort(&replies->list, by_urgency);
 }
 
-static void describe_route(const struct triage *t, const struct turn *turn, struct diagnosis *d)
+static void describe_route(const struct turn *turn, struct diagnosis *d)
 {
 	const struct message *reply = turn->reply;
-	const struct swap_config *config = t->sources.swap->config;
+	const struct swap_config *config = turn->config;
 	const char *const names[] = {reply->model, turn->route.base, turn->route.upstream,
 				     turn->model_id};
 
@@ -162,19 +162,18 @@ static void details_done(struct diagnosis *d)
 	*d = (struct diagnosis){.report = d->report, .chat_id = d->chat_id};
 }
 
-static void describe(const struct triage *t, const struct turn *turn, struct finding *cause,
-		     struct diagnosis *d)
+static void describe(const struct turn *turn, struct finding *cause, struct diagnosis *d)
 {
 	details_done(d);
 	d->message_id = xstrdup(turn->reply->id);
 	d->outcome = outcome(turn);
-	describe_route(t, turn, d);
+	describe_route(turn, d);
 	if (!cause)
 		describe_neighbours(turn, d);
 	describe_memory(turn, cause, d);
 	turn_timeline(turn, cause, d);
 	turn_suspects(turn, cause, d);
-	turn_remedy(t, turn, cause, d);
+	turn_remedy(turn, cause, d);
 
 	const struct evidence *stored = vec_last(&d->timeline);
 
@@ -224,7 +223,7 @@ static bool examine(struct triage *t, const struct message *reply, struct report
 	report_sort(&d->report);
 	if (d->message_id && (!f || f != d->report.findings.items[0]))
 		return false;
-	describe(t, &turn, f, d);
+	describe(&turn, f, d);
 	return true;
 }
 

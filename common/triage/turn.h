@@ -6,6 +6,9 @@
 #include "triage/diagnosis.h"
 #include "webui/route.h"
 
+/* How far two clocks and whole seconds may set the same moment apart. */
+#define SLACK (3 * SEC)
+
 /* What llama-swap's API remembers of one model. */
 struct memory_of_model {
 	char *model;
@@ -24,12 +27,16 @@ struct triage {
 
 struct turn {
 	const struct message *reply;
+	struct reading reading; /* what it shows by itself */
 	struct route route;
-	const struct swap_model *model; /* NULL without a config, or if it has no such model */
-	const char *model_id;		/* llama-swap's, as far as that is known */
+	const struct swap_config *config; /* or NULL */
+	const struct swap_model *model;	  /* NULL unless the config has it */
+	const char *model_id;		  /* llama-swap's, as far as that is known */
+	bool browser_clock;		  /* the reply's start is by the user's clock */
 
 	struct logs_result logs;
-	bool logs_timed;		    /* llama-swap's log was read, and has clock times */
+	bool logs_timed;		    /* the log has clock times */
+	bool handed_over;		    /* it is all from files that the operator chose */
 	const struct logs_request *request; /* NULL if none was found */
 	bool request_certain;		    /* it is timed to the second, and has no rival */
 	bool request_latest;		    /* the model has not worked since */
@@ -47,7 +54,7 @@ void turn_done(struct turn *turn);
 void triage_unread(struct triage *t, const char *source, const char *reason);
 
 /* match.c: picks the turn's request from its logs. */
-void turn_match(struct turn *turn, bool browser_clock);
+void turn_match(struct turn *turn);
 
 /* memory.c: reads the model's entry and estimates it for the card as it was. */
 void turn_estimate(struct triage *t, struct turn *turn);
@@ -58,18 +65,39 @@ void turn_explain_memory(const struct turn *turn, struct finding *f);
 /* What the arithmetic alone predicts, as a finding; NULL if the server should work. */
 struct finding *turn_predict(const struct turn *turn);
 
+/* logged.c: what the logs say went wrong with the reply, or NULL. */
+struct finding *turn_logged_cause(const struct turn *turn);
+
+/* infer.c: the likely reason behind a finding that gives none, or NULL. */
+struct finding *turn_infer(const struct turn *turn, const struct finding *symptom, bool logged);
+/* What is wrong with the model's file, or NULL. */
+struct finding *turn_file_defect(const struct turn *turn);
+
 /* judge.c: the root cause, or NULL if nothing went wrong. */
 struct finding *turn_judge(const struct triage *t, const struct turn *turn);
 
 /* These fill in their part of a diagnosis. cause is NULL for a healthy turn. */
 void turn_timeline(const struct turn *turn, const struct finding *cause, struct diagnosis *d);
 void turn_suspects(const struct turn *turn, const struct finding *cause, struct diagnosis *d);
-void turn_remedy(const struct triage *t, const struct turn *turn, struct finding *cause,
-		 struct diagnosis *d);
+void turn_remedy(const struct turn *turn, struct finding *cause, struct diagnosis *d);
 
 /* replay.c: sends the reply's request again, and adds what that shows. */
 void triage_replay(struct triage *t, const struct chat *chat, const struct message *reply,
 		   struct diagnosis *d);
+
+/* A copy that claims no more than this. */
+static inline struct finding *finding_at_most(const struct finding *from, enum confidence limit)
+{
+	struct finding *f = finding_copy(from);
+
+	f->confidence = MIN(f->confidence, limit);
+	return f;
+}
+
+static inline bool request_went_well(const struct logs_request *r)
+{
+	return r->status < 400 && r->how == LOGS_COMPLETE && !r->finding;
+}
 
 static inline bool is_gpu_shortage(enum cause cause)
 {

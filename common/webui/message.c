@@ -5,7 +5,6 @@
 #include "webui/text.h"
 
 #define PROVIDER_STATUS "Provider returned HTTP "
-#define NO_CONNECTION "Server Connection Error"
 #define LATEST_TIME 1e11 /* seconds */
 
 static const char *const state_names[] = {

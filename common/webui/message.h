@@ -4,6 +4,9 @@
 #include "base/json.h"
 #include "report/report.h"
 
+/* In Open WebUI's error for a request that got no answer at all. */
+#define NO_CONNECTION "Server Connection Error"
+
 /* In the order in which they are tried. */
 enum state {
 	STATE_NONE, /* not a reply */

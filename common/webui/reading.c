@@ -46,7 +46,7 @@ static const struct rule {
 	 "A proxy between Open WebUI and the model gave up waiting."}},
 	{ANY, NULL, 502, {CAUSE_REPLY_REFUSED, CONFIDENCE_PROVED,
 	 "The proxy got no answer from the model's server, which may have died."}},
-	{ANY, "Server Connection Error", 0, {CAUSE_REPLY_REFUSED, CONFIDENCE_PROVED,
+	{ANY, NO_CONNECTION, 0, {CAUSE_REPLY_REFUSED, CONFIDENCE_PROVED,
 	 "Open WebUI got no answer: the connection was refused or dropped, or its timeout ran out before the first byte."}},
 	{STATE_HTTP_ERROR, NULL, 0, {CAUSE_REPLY_REFUSED, CONFIDENCE_PROVED,
 	 "The server answered with an error."}},
