@@ -11,6 +11,7 @@
 #include <sys/stat.h>
 
 #include "base/file.h"
+#include "base/which.h"
 
 /* Packagers who build without git's history get numbers such as 0, 1 or their own. */
 #define FIRST_PLAUSIBLE 1000
@@ -115,25 +116,11 @@ static unsigned from_name(const char *name)
 	return build;
 }
 
-static char *find_program(const char *program)
-{
-	CLEANUP(strv_done) struct strv dirs = {0};
-
-	if (strchr(program, '/'))
-		return realpath(program, NULL);
-	strv_split(&dirs, getenv("PATH") ?: "", ":");
-	vec_foreach(dir, &dirs) {
-		AUTOFREE char *path = path_join(*dir, program);
-
-		if (access(path, X_OK) == 0)
-			return realpath(path, NULL);
-	}
-	return NULL;
-}
-
 unsigned llama_build_detect(const char *program)
 {
-	AUTOFREE char *path = isempty(program) ? NULL : find_program(program);
+	AUTOFREE char *found =
+		isempty(program) || strchr(program, '/') ? xstrdup(program) : which(program);
+	AUTOFREE char *path = found ? realpath(found, NULL) : NULL;
 	AUTOFREE char *dir = path ? path_dir(path) : NULL;
 
 	if (!path)

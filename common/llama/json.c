@@ -1,7 +1,7 @@
 /* An estimate as JSON. */
 #include "llama/show.h"
 
-const char *llama_verdict_name(enum llama_verdict verdict)
+static const char *verdict_name(enum llama_verdict verdict)
 {
 	static const char *const names[] = {
 		[LLAMA_FITS] = "fits",
@@ -105,7 +105,7 @@ static void add_estimate(cJSON *object, const struct llama_server *server,
 		return;
 	}
 	json_add_bool(object, "fits", llama_fits(e));
-	json_add_string(object, "verdict", llama_verdict_name(e->verdict));
+	json_add_string(object, "verdict", verdict_name(e->verdict));
 	if (e->n_devices && !e->unjudged)
 		json_add_mib(object, "headroom_mib", e->headroom);
 }

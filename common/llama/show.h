@@ -33,8 +33,7 @@ void llama_json(cJSON *object, const struct llama_server *server,
 /* Adds the member measured. */
 void llama_measured_json(cJSON *object, const struct llama_measured *measured);
 
-/* A verdict as one word for a program, and in a few for a table. */
-const char *llama_verdict_name(enum llama_verdict verdict);
+/* The verdict in a few words, for a table. */
 const char *llama_verdict_text(const struct llama_estimate *estimate);
 
 /* A stacked bar, allocated, in which `columns` stand for `size`; what exceeds it is marked. */
