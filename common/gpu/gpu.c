@@ -54,18 +54,19 @@ static int largest_first(const void *left, const void *right)
 
 void gpu_probe(struct gpu_set *ret)
 {
+	const char *root = secure_getenv("LLAMAVET_GPU_ROOT") ?: "";
+
 	*ret = (struct gpu_set){0};
-	nvml_probe(ret);
+	nvml_probe(root, ret);
 	if (!ret->n)
-		amdgpu_probe("", ret);
+		amdgpu_probe(root, ret);
 	for (size_t i = 0; i < ret->n; i++)
 		if (ret->gpus[i].n_holders)
 			qsort(ret->gpus[i].holders, ret->gpus[i].n_holders,
 			      sizeof(struct gpu_holder), largest_first);
 }
 
-/* CUDA's default order. It does not say how it ranks cards; their cores agree with it in practice.
- */
+/* CUDA's default order. Its ranking is not documented, but follows the cores in practice. */
 static int fastest_first(const void *left, const void *right)
 {
 	const struct gpu *a = left, *b = right;

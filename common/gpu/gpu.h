@@ -51,7 +51,8 @@ void gpu_set_done(struct gpu_set *set);
 
 /*
  * Reads this machine's cards and their holders: NVIDIA's through NVML or, without any, AMD's from
- * sysfs. A machine with neither gives an empty set.
+ * sysfs. A machine with neither gives an empty set. $LLAMAVET_GPU_ROOT names a folder that stands
+ * in for the machine, with a libnvidia-ml.so.1 or sys/ and proc/ of its own.
  */
 void gpu_probe(struct gpu_set *ret);
 

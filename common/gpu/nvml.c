@@ -167,12 +167,13 @@ static int read_card(unsigned index, struct gpu_set *set)
 	return NVML_SUCCESS;
 }
 
-void nvml_probe(struct gpu_set *set)
+void nvml_probe(const char *root, struct gpu_set *set)
 {
 	static bool ready; /* the library stays initialised: starting it is the slow part */
+	AUTOFREE char *library = xasprintf("%s%slibnvidia-ml.so.1", root, *root ? "/" : "");
 	unsigned count = 0;
 
-	if (!ready && dynlib_load("libnvidia-ml.so.1", symbols, NULL) < 0)
+	if (!ready && dynlib_load(library, symbols, NULL) < 0)
 		return;
 
 	int status = ready ? NVML_SUCCESS : nvml.init();

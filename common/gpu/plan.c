@@ -109,10 +109,10 @@ int gpu_plan(const struct settings *settings, struct gpu_set *ret, struct error 
 		return r;
 	for (size_t i = 0; i < set.n; i++)
 		if (!set.gpus[i].total && !set.gpus[i].live)
-			return error_set(
-				err, -EINVAL,
-				"'%s' is not a card that llamavet knows; add its size, as in '%s 16GB', or give --gpu-memory",
-				set.gpus[i].name, set.gpus[i].name);
+			return error_set(err, -EINVAL,
+					 "'%s' is not a card that llamavet knows; add its size, "
+					 "as in '%s 16GB', or give --gpu-memory",
+					 set.gpus[i].name, set.gpus[i].name);
 	*ret = TAKE(set);
 	return 0;
 }

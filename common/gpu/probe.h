@@ -1,11 +1,12 @@
-/* The readers behind gpu_probe(), one for each vendor. Both append to the set. */
+/*
+ * The readers behind gpu_probe(), one for each vendor. Both append to the set. root is "" for this
+ * machine, or the folder that stands in for it.
+ */
 #pragma once
 
 #include "gpu/gpu.h"
 
-void nvml_probe(struct gpu_set *set);
-
-/* root is "" outside tests: it goes before /sys, /proc and /usr. */
+void nvml_probe(const char *root, struct gpu_set *set);
 void amdgpu_probe(const char *root, struct gpu_set *set);
 
 /* The process's entry among the card's holders, which is added if need be. */

@@ -8,6 +8,6 @@ fake_gpu() {
 		mkdir "$dir"
 		cc -shared -fPIC -o "$dir/libnvidia-ml.so.1" "$FIXTURES/gpu/nvml.c"
 	fi
-	export LD_LIBRARY_PATH=$dir FAKE_NVML=$BATS_TEST_TMPDIR/nvml.txt
+	export LLAMAVET_GPU_ROOT=$dir FAKE_NVML=$BATS_TEST_TMPDIR/nvml.txt
 	printf '%s\n' "$@" >"$FAKE_NVML"
 }
