@@ -102,8 +102,7 @@ int main(int argc, char **argv)
 	/* clang-format on */
 	const struct cli_command command = {
 		.usage = "[OPTION...] FILE.gguf|MODEL [-- FLAG...]\n--log FILE\n--fleet",
-		.about =
-			"Measure a model's tokens a second, sweep a flag, and compare with the fleet.",
+		.about = "Measure a model's speed, sweep a flag, and compare with the fleet.",
 		.options = options,
 		.uses = USES_SWAP | USES_GPU | USES(SERVER) | USES(STATE_DIR),
 		.examples = "llamavet bench new.gguf -- -c 32768 -ngl 99\n"

@@ -19,30 +19,27 @@ static const struct column {
 	} kind;
 	size_t offset;
 } columns[] = {
-#define COLUMN(kind, member)                                \
-	{                                                   \
-		kind, offsetof(struct bench_result, member) \
-	}
-	COLUMN(INT64, time),
-	COLUMN(TEXT, model),
-	COLUMN(TEXT, machine),
-	COLUMN(TEXT, build),
-	COLUMN(TEXT, flags),
-	COLUMN(REAL, prompt.mean),
-	COLUMN(REAL, prompt.spread),
-	COLUMN(REAL, generation.mean),
-	COLUMN(REAL, generation.spread),
-	COLUMN(REAL, sag),
-	COLUMN(INT64, load_time),
-	COLUMN(INT64, vram),
-	COLUMN(INT64, vram_predicted),
-	COLUMN(INT64, work.gpu_bytes),
-	COLUMN(INT64, work.host_bytes),
-	COLUMN(REAL, work.gpu_bandwidth),
-	COLUMN(INT, work.gpu_layers),
-	COLUMN(INT, work.shared_layers),
-	COLUMN(BOOL, runner_up),
-#undef COLUMN
+#define AT(member) offsetof(struct bench_result, member)
+	{INT64, AT(time)},
+	{TEXT, AT(model)},
+	{TEXT, AT(machine)},
+	{TEXT, AT(build)},
+	{TEXT, AT(flags)},
+	{REAL, AT(prompt.mean)},
+	{REAL, AT(prompt.spread)},
+	{REAL, AT(generation.mean)},
+	{REAL, AT(generation.spread)},
+	{REAL, AT(sag)},
+	{INT64, AT(load_time)},
+	{INT64, AT(vram)},
+	{INT64, AT(vram_predicted)},
+	{INT64, AT(work.gpu_bytes)},
+	{INT64, AT(work.host_bytes)},
+	{REAL, AT(work.gpu_bandwidth)},
+	{INT, AT(work.gpu_layers)},
+	{INT, AT(work.shared_layers)},
+	{BOOL, AT(runner_up)},
+#undef AT
 };
 
 static void read_column(sqlite3_stmt *row, int i, struct bench_result *result)

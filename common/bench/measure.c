@@ -131,8 +131,8 @@ static void sum_up(struct measurement *m)
 	bool always_sags = true;
 
 	for (size_t i = 0; i + 1 < m->runs.n; i += 2) {
-		const struct timing a = m->runs.items[i].generation,
-				    b = m->runs.items[i + 1].generation;
+		const struct timing a = m->runs.items[i].generation;
+		const struct timing b = m->runs.items[i + 1].generation;
 
 		tally_add(&prompts, m->runs.items[i].prompt);
 		tally_add(&prompts, m->runs.items[i + 1].prompt);
@@ -234,10 +234,10 @@ void measurement_done(struct measurement *measurement)
 void properties_read(const char *url, const char *token, struct properties *properties)
 {
 	AUTOFREE char *props = url_join(url, "props");
+	const struct http_request request = {.url = props, .token = token};
 	AUTOJSON cJSON *answer = NULL;
 
-	if (http_json(&(struct http_request){.url = props, .token = token}, NULL, &answer, NULL) <
-	    0)
+	if (http_json(&request, NULL, &answer, NULL) < 0)
 		return;
 	if (json_string(answer, "build_info"))
 		snprintf(properties->build, sizeof(properties->build), "%s",

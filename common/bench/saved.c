@@ -31,7 +31,7 @@ int bench_read_logs(char *const *files, struct bench *bench, struct error *err)
 			take_model(&logs, model, vec_push(&bench->trials));
 	if (!bench->trials.n && !logs.report.findings.n)
 		return error_set(err, -ENODATA,
-				 "%s has no timing lines; llama-swap's own log has them "
+				 "%s times no generated tokens; llama-swap's own log does so "
 				 "only with logToStdout: both",
 				 files[0]);
 	report_merge(&bench->report, &logs.report);

@@ -74,6 +74,13 @@ static void show_trial(const struct bench *bench, const struct trial *trial)
 			 bench->rank, bench->fleet.list.n);
 }
 
+static const char *standing_in_sweep(const struct bench *bench, const struct trial *trial)
+{
+	if (trial->state != TRIAL_MEASURED)
+		return trial->why ?: "not run";
+	return trial == bench->winner ? "winner" : trial->tied ? "tie" : "slower";
+}
+
 static void show_sweep(const struct bench *bench)
 {
 	const bool gpu = bench->trials.items[0].estimate.n_devices;
@@ -87,7 +94,7 @@ static void show_sweep(const struct bench *bench)
 
 		table_row(table, NULL, trial->value, ran ? FMT_RATE(trial->result.generation) : "-",
 			  ran ? FMT_RATE(trial->result.prompt) : "-",
-			  trial == bench->winner ? "winner" : trial->tied ? "tie" : ran ? "slower" : trial->why ?: "not run",
+			  standing_in_sweep(bench, trial),
 			  trial->result.vram ? FMT_MIB(trial->result.vram) : "-",
 			  FMT_MIB(trial->estimate.gpu.total), FMT_MIB(trial->estimate.headroom));
 	}
@@ -108,16 +115,20 @@ static void show_headline(const struct bench *bench)
 			     FMT_SPEED(result->generation.mean), band(result));
 		return;
 	}
-	show_verdict(status, "%s %s %s for %s at %s tokens/s, which is %s", bench->swept,
-		     bench->winner->value,
-		     bench->report.undecided ? "leads an unfinished sweep" : "wins", result->model,
-		     FMT_SPEED(result->generation.mean), band(result));
+
+	const char *wins = bench->report.undecided ? "leads an unfinished sweep" : "wins";
+
+	if (bench->by_prompt)
+		show_verdict(status, "%s %s %s for %s at %s prompt tokens/s", bench->swept,
+			     bench->winner->value, wins, result->model,
+			     FMT_SPEED(result->prompt.mean));
+	else
+		show_verdict(status, "%s %s %s for %s at %s tokens/s, which is %s", bench->swept,
+			     bench->winner->value, wins, result->model,
+			     FMT_SPEED(result->generation.mean), band(result));
 	if (tied > 1)
-		out_wrap(
-			"  ",
-			"%zu values tie on %s speed within the noise, and no other of them leaves more "
-			"memory free.",
-			tied, bench->by_prompt ? "prompt" : "generation");
+		out_wrap("  ", "%zu values tie on %s speed, and this one leaves most memory free.",
+			 tied, bench->by_prompt ? "prompt" : "generation");
 }
 
 static int show_rest(struct bench *bench)
@@ -169,12 +180,14 @@ int bench_show_logs(struct bench *bench)
 		const struct bench_result *result = &trial->result;
 
 		table_row(table, NULL, result->model, FMT_SPEED(result->generation.mean),
-			  band(result), FMT_SPEED(result->prompt.mean),
+			  band(result),
+			  result->prompt.mean > 0 ? FMT_SPEED(result->prompt.mean) : "-",
 			  FMT_INT(trial->measurement.replies),
 			  result->load_time ? FMT_DURATION(result->load_time) : "-");
 	}
 	show_verdict(report_status(&bench->report),
-		     "the log has timings of %zu model%s, in tokens/s", bench->trials.n,
+		     "the log has %stimings of %zu model%s, in tokens/s",
+		     bench->report.findings.n ? "problems, and " : "", bench->trials.n,
 		     plural(bench->trials.n));
 	out("\n");
 	table_print(table, 2);

@@ -1,5 +1,4 @@
-/* What is measured: a command line, put together from a file, a config entry and the user's flags.
- */
+/* What is measured: a command line from a file or a config entry, and the user's flags. */
 #pragma once
 
 #include "bench/request.h"

@@ -7,17 +7,7 @@
 #include "base/secret.h"
 #include "bench/process.h"
 #include "bench/trial.h"
-
-#define LAST_WORDS 4
-
-static void add_last_words(struct finding *f, const char *output)
-{
-	CLEANUP(strv_done) struct strv lines = {0};
-
-	strv_split(&lines, output, "\r\n");
-	for (size_t i = lines.n - MIN(lines.n, LAST_WORDS); i < lines.n; i++)
-		finding_evidence(f, "llama-server", 0, "%s", lines.items[i]);
-}
+#include "replay/aftermath.h"
 
 /* Why a server of ours ended by itself. `otherwise` is the cause if its output names none. */
 static struct finding *explain_end(const struct job *job, const struct process *process,
@@ -35,7 +25,7 @@ static struct finding *explain_end(const struct job *job, const struct process *
 				otherwise == CAUSE_START_FAILED ? "before it was ready"
 								: "during a run");
 		finding_fix(f, "Add --save-log FILE to read all of it.");
-		add_last_words(f, output);
+		aftermath_quote(f, output);
 	}
 	finding_evidence(f, "process", 0, "ended with %s", ending);
 	return f;
@@ -49,7 +39,7 @@ static struct finding *explain_wait(const struct job *job, const struct process 
 	finding_summary(f, "The server was not ready after %s.",
 			FMT_DURATION(job->request->load_timeout));
 	finding_fix(f, "Raise --load-timeout if the model is on a slow disk.");
-	add_last_words(f, output);
+	aftermath_quote(f, output);
 	return f;
 }
 

@@ -48,8 +48,8 @@ struct http_request {
  *	-EPROTO		the answer is not HTTP
  *	-EINVAL		bad URL or token; -ELIBACC or -ELIBBAD without libcurl
  *
- * with "URL: reason" as the message. The response, zeroed by the caller, keeps what came either
- *way.
+ * with "URL: reason" as the message. The caller zeroes the response, which keeps what came even
+ * after a failure.
  */
 int http_call(const struct http_request *request, struct http_response *response,
 	      struct error *err);

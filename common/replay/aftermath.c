@@ -1,5 +1,4 @@
-/* Ties a failed exchange to its lines in the logs. An answer shows a symptom; they name the cause.
- */
+/* Ties a failed exchange, which shows a symptom, to the log lines that name the cause. */
 #include "replay/aftermath.h"
 
 #include "logs/live.h"
@@ -8,7 +7,7 @@
 #define LOG_DELAY (300 * MSEC)
 /* How far the log's times of a request may be from ours. */
 #define TOLERANCE (1 * SEC)
-#define LAST_LINES 3
+#define LAST_LINES 4
 
 struct aftermath {
 	const struct site *site;
@@ -126,8 +125,7 @@ static void add_evidence(struct finding *to, const struct finding *from)
 		finding_evidence(to, e->source, e->time, "%s", e->text);
 }
 
-/* For a person to read, where no rule makes anything of them. */
-static void add_last_lines(struct finding *f, const char *output)
+void aftermath_quote(struct finding *f, const char *output)
 {
 	CLEANUP(strv_done) struct strv lines = {0};
 
@@ -152,7 +150,7 @@ static struct finding *sharpen(const struct aftermath *a, const struct finding *
 	if (logged)
 		add_evidence(f, better ? own : logged);
 	if (a->output && (is_silent_death(f->cause) || f->cause == CAUSE_STREAM_STALLED))
-		add_last_lines(f, a->output);
+		aftermath_quote(f, a->output);
 	return f;
 }
 

@@ -11,3 +11,6 @@
 struct finding *aftermath_finding(const struct site *site, enum hop_kind hop,
 				  const struct exchange *x, const char *model,
 				  char *const *log_files, struct report *report);
+
+/* Adds the last lines of a server's output for a person to read, unless f already quotes it. */
+void aftermath_quote(struct finding *f, const char *output);

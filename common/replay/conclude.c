@@ -87,8 +87,11 @@ void replay_conclude(struct replay *r)
 	} else {
 		const struct leg *leg = r->legs.items;
 
-		strbuf_printf(&b, "%s through %s", outcome_name(leg_shown(leg)->outcome),
-			      hop_table[leg->hop].name);
+		if (first)
+			strbuf_printf(&b, "the request to %s failed: %s", hop_table[leg->hop].name,
+				      outcome_name(leg_shown(leg)->outcome));
+		else
+			strbuf_printf(&b, "complete through %s", hop_table[leg->hop].name);
 		add_times(&b, leg);
 		if (r->options->shrink && !first)
 			strbuf_puts(&b, ", so there is nothing to shrink");

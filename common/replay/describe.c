@@ -61,7 +61,7 @@ static void describe_failure(struct strbuf *b, const struct exchange *x)
 	else
 		strbuf_puts(b, x->loading_events ? " and only loading messages in" : " after");
 	strbuf_printf(b, " %s", FMT_DURATION(x->duration));
-	if (x->outcome == OUTCOME_CUT && x->ending == ENDING_CLOSED)
+	if (x->outcome == OUTCOME_CUT && x->ending == ENDING_CLOSED && !x->foreign)
 		strbuf_puts(b, ", then the body ended with no finish reason or end marker");
 	else if (x->error && x->outcome != OUTCOME_INTERRUPTED)
 		strbuf_printf(b, ": %s", x->error);

@@ -7,7 +7,7 @@
 
 /*
  * Leaving right at the end marker would look like a cancel in llama-swap's log, so the server gets
- * this long to end the body.
+ * this long to end the body. The same goes for an error.
  */
 #define WAIT_AFTER_MARKER (2 * SEC)
 
@@ -29,7 +29,7 @@ static bool on_data(const struct http_response *response, const char *data, size
 
 	const bool more = reader_feed(&s->reader, data, len, now);
 
-	if (x->ending == ENDING_MARKER || s->reader.failed)
+	if (x->ending == ENDING_MARKER || s->reader.failed || x->http_status >= 400)
 		s->request.idle_timeout = MIN(s->request.idle_timeout, WAIT_AFTER_MARKER);
 	record_piece(&s->record, now, data, len);
 	if (s->call->progress)

@@ -58,6 +58,7 @@ struct exchange {
 	char *finish_reason; /* or NULL */
 	const char *form;    /* "chat", "completions", "responses", "messages", …; or NULL */
 	bool streamed;
+	bool foreign; /* cut, but no part of it was a model's answer: a web page, a redirect */
 
 	usec_t started; /* by the wall clock; the other times count from here */
 	usec_t duration;

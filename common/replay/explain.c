@@ -1,5 +1,4 @@
-/* From an exchange to a cause: by the server's own words, else by the status, else by the outcome.
- */
+/* From an exchange to a cause: by the server's words, else the status, else the outcome. */
 #include "logs/logs.h"
 #include "replay/exchange.h"
 
@@ -11,16 +10,25 @@ static const struct {
 	int status;
 	enum cause cause;
 } status_causes[] = {
-	{401, CAUSE_AUTH_REJECTED},	    {403, CAUSE_AUTH_REJECTED},
-	{413, CAUSE_REQUEST_TOO_LARGE},	    {429, CAUSE_CONCURRENCY_LIMIT},
-	{504, CAUSE_REVERSE_PROXY_TIMEOUT}, {524, CAUSE_REVERSE_PROXY_TIMEOUT}, /* Cloudflare's */
+	{401, CAUSE_AUTH_REJECTED},
+	{403, CAUSE_AUTH_REJECTED},
+	{413, CAUSE_REQUEST_TOO_LARGE},
+	{429, CAUSE_CONCURRENCY_LIMIT},
+	{504, CAUSE_REVERSE_PROXY_TIMEOUT},
+	/* Cloudflare's */
+	{524, CAUSE_REVERSE_PROXY_TIMEOUT},
 };
 
 static const enum cause outcome_causes[] = {
-	[OUTCOME_REFUSED] = CAUSE_NO_CONNECTION,       [OUTCOME_HTTP_ERROR] = CAUSE_UNEXPLAINED,
-	[OUTCOME_STREAM_ERROR] = CAUSE_UNEXPLAINED,    [OUTCOME_TIMEOUT] = CAUSE_STREAM_UNFINISHED,
-	[OUTCOME_STALLED] = CAUSE_STREAM_STALLED,      [OUTCOME_CUT] = CAUSE_STREAM_CUT,
-	[OUTCOME_MALFORMED] = CAUSE_STREAM_MALFORMED,  [OUTCOME_EMPTY] = CAUSE_STREAM_EMPTY,
+	[OUTCOME_REFUSED] = CAUSE_NO_CONNECTION,
+	/* An error that names no cause stays unexplained. */
+	[OUTCOME_HTTP_ERROR] = CAUSE_UNEXPLAINED,
+	[OUTCOME_STREAM_ERROR] = CAUSE_UNEXPLAINED,
+	[OUTCOME_TIMEOUT] = CAUSE_STREAM_UNFINISHED,
+	[OUTCOME_STALLED] = CAUSE_STREAM_STALLED,
+	[OUTCOME_CUT] = CAUSE_STREAM_CUT,
+	[OUTCOME_MALFORMED] = CAUSE_STREAM_MALFORMED,
+	[OUTCOME_EMPTY] = CAUSE_STREAM_EMPTY,
 	[OUTCOME_REASONING_ONLY] = CAUSE_STREAM_EMPTY,
 };
 
@@ -83,12 +91,14 @@ static struct finding *explain_status(const struct exchange *x, const char *mode
 
 static struct finding *explain_outcome(const struct exchange *x, const char *model)
 {
-	const enum cause cause = outcome_causes[x->outcome];
+	const enum cause cause = x->foreign ? CAUSE_STREAM_MALFORMED : outcome_causes[x->outcome];
 	struct finding *f = finding_new(cause, CONFIDENCE_PROVED, model);
 
 	if (cause == CAUSE_UNEXPLAINED) {
 		f->confidence = CONFIDENCE_POSSIBLE;
 		finding_summary(f, "The request failed with an error that no rule accounts for.");
+		finding_fix(f,
+			    "Read the log on the server's machine: llamavet journal --since 10min");
 	} else if (x->outcome == OUTCOME_STALLED && x->first_token != EXCHANGE_UNKNOWN) {
 		finding_summary(f, "The tokens stopped coming, and the connection stayed open.");
 		finding_fix(f, "The server seems to hang. %s",

@@ -81,8 +81,7 @@ static bool is_within_reach(const struct site *site, const char *proxy)
 	return http_call(&call, &response, NULL) != -ECONNREFUSED;
 }
 
-/* The server's own first key if it has one. llama-swap's may do, but must not leave this machine.
- */
+/* The server's own first key, or else llama-swap's, which must not leave this machine. */
 static char *server_key(const struct site *site, const struct swap_process *process)
 {
 	vec_foreach(word, &process->argv)

@@ -25,6 +25,8 @@ static int check_options(const struct replay_options *o, struct error *err)
 		{o->hops && o->via, "--hops tries every hop, so it takes no --via"},
 		{o->compare && !o->sets.n,
 		 "--compare needs --set KEY=VALUE for the second variant"},
+		{o->save && streq(o->save, o->save_request),
+		 "--save and --save-request need a file each"},
 		{o->repeat < 1 || o->parallel < 1, "--repeat and --parallel take 1 or more"},
 	};
 

@@ -215,9 +215,10 @@ static void read_whole(struct reader *r)
 	} else if (m.form) {
 		take_meaning(r, value, &m);
 		r->finished = true;
-	} else if (value || !strchr("{[", text[strspn(text, WHITESPACE)])) {
-		r->foreign = true;
-		note_oddity(r, value ? "JSON of no known form" : "neither events nor JSON", text);
+	} else if (value) {
+		note_oddity(r, "JSON of no known form", text);
+	} else if (!strchr("{[", text[strspn(text, WHITESPACE)])) {
+		note_oddity(r, "neither events nor JSON", text);
 	}
 }
 
@@ -234,8 +235,7 @@ static void read_rest(struct reader *r)
 static enum outcome decide(const struct reader *r, int result)
 {
 	const struct exchange *x = r->x;
-	/* A server may keep the connection open after its last event; we then leave by ourselves.
-	 */
+	/* Our limits do not count against a server that keeps the line open after its end. */
 	const bool waiting = x->ending != ENDING_MARKER;
 
 	if (result == -ECONNREFUSED)
@@ -250,8 +250,7 @@ static enum outcome decide(const struct reader *r, int result)
 		return OUTCOME_TIMEOUT;
 	if (waiting && result == -ETIME)
 		return OUTCOME_STALLED;
-	if (r->oversized || r->foreign || (result == -EPROTO && !x->http_status) ||
-	    x->http_status / 100 == 3)
+	if (r->oversized || (result == -EPROTO && !x->http_status))
 		return OUTCOME_MALFORMED;
 	if (!r->finished)
 		return OUTCOME_CUT;
@@ -282,7 +281,7 @@ static char *error_of(struct reader *r, int result, const char *reason)
 	if (r->oversized)
 		return xasprintf("a line or event is over the limit of %s",
 				 FMT_BYTES(SSE_MAX_BYTES));
-	if (r->x->outcome == OUTCOME_MALFORMED && r->oddity)
+	if ((r->x->outcome == OUTCOME_MALFORMED || r->x->foreign) && r->oddity)
 		return TAKE(r->oddity);
 	return result < 0 && r->x->outcome <= OUTCOME_MALFORMED ? xstrdup(reason) : NULL;
 }
@@ -311,6 +310,8 @@ void reader_finish(struct reader *r, int result, const char *reason)
 		read_rest(r);
 	x->outcome = decide(r, result);
 	x->ending = ending_of(r, result);
+	x->foreign = x->outcome == OUTCOME_CUT && !x->form && !x->loading_events &&
+		     (r->oddity || x->http_status / 100 == 3);
 	if (!r->failed)
 		x->error = error_of(r, result, reason);
 	fill_in(x);

@@ -14,7 +14,6 @@ struct reader {
 	bool answered;	 /* with more than white space */
 	bool finished;	 /* by a finish reason or the end marker */
 	bool failed;	 /* by an error object */
-	bool foreign;	 /* the body as a whole is of no known form */
 	bool oversized;
 	char *oddity; /* the first thing that was not the protocol's */
 };

@@ -26,8 +26,7 @@ static struct leg *add_leg(struct replay *r, enum hop_kind hop, const char *labe
 	return leg;
 }
 
-/* The first failure is looked up in the logs. Later ones add to its count, or speak for themselves.
- */
+/* Only the first failure is looked up in the logs. Later ones like it add to its count. */
 static void explain(struct replay *r, const struct leg *leg, size_t run, const char *model)
 {
 	const struct exchange *x = &leg->runs.items[run];
@@ -111,7 +110,9 @@ static int load(struct replay *r, const char *model, const char *label, struct e
 
 	if (result < 0 || x.http_status == 200)
 		return result < 0 ? result : 1;
-	if (x.outcome == OUTCOME_REFUSED || (x.http_status && x.http_status < 500))
+	/* 501 is from something that has no /upstream/ path. */
+	if (x.outcome == OUTCOME_REFUSED || x.http_status == 501 ||
+	    (x.http_status && x.http_status < 500))
 		return error_set(err, -ENXIO, "llama-swap did not load %s: %s", model,
 				 x.error ?: outcome_name(x.outcome));
 
@@ -217,9 +218,13 @@ static int search(struct replay *r, struct error *err)
 static int fill(struct replay *r, struct error *err)
 {
 	struct fill wanted = r->fill;
-	int result = r->options->fill ? load(r, request_model(&r->request), NULL, err) : 1;
 
-	if (result <= 0 || !r->options->fill)
+	if (!r->options->fill)
+		return 1;
+
+	int result = load(r, request_model(&r->request), NULL, err);
+
+	if (result <= 0)
 		return result;
 	result = prompt_fill(&r->site, &r->request, &r->fill, err);
 	if (result == 0 && r->variant.json)

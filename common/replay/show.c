@@ -192,24 +192,18 @@ static void show_request(const struct replay *r)
 			 FMT_MIB(card->total));
 }
 
-static void add_size(struct strbuf *b, const struct request *request, int64_t tokens)
+static void show_size(const char *label, const struct request *request, int64_t tokens)
 {
 	const int messages = cJSON_GetArraySize(json_get(request->json, "messages"));
 	AUTOFREE char *body = request_body(request);
-
-	if (messages)
-		strbuf_printf(b, "%d message%s, ", messages, plural((uint64_t)messages));
-	if (tokens >= 0)
-		strbuf_printf(b, "%s tokens", FMT_INT(tokens));
-	else
-		strbuf_puts(b, FMT_BYTES(strlen(body)));
-}
-
-static void show_size(const char *label, const struct request *request, int64_t tokens)
-{
 	CLEANUP(strbuf_done) struct strbuf b = {0};
 
-	add_size(&b, request, tokens);
+	if (messages)
+		strbuf_printf(&b, "%d message%s, ", messages, plural((uint64_t)messages));
+	if (tokens >= 0)
+		strbuf_printf(&b, "%s tokens", FMT_INT(tokens));
+	else
+		strbuf_puts(&b, FMT_BYTES(strlen(body)));
 	out_wrap(label, "%s", b.data);
 }
 
@@ -224,10 +218,8 @@ static void show_shrink(const struct replay *r)
 	if (s->found.passing.json)
 		show_size("  Does not ", &s->found.passing, s->tokens_passing);
 	else if (s->finished)
-		out_wrap(
-			"  ",
-			"Even the shortest fails: either the length is not the cause, or the server "
-			"did not recover from the first failure.");
+		out_wrap("  ", "Even the shortest fails: either the length is not the cause, or "
+			       "the server did not recover from the first failure.");
 	if (s->found.last)
 		out_wrap("  Kept     ", "messages %zu to %zu and any system message%s",
 			 s->found.first, s->found.last,

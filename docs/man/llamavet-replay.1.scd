@@ -177,13 +177,17 @@ The first that applies:
 |  *cut*
 :  It ended with neither a finish reason nor an end marker.
 |  *malformed*
-:  Events, or a whole body, of no known form.
+:  Events of no known form, a line over the limit, or no HTTP.
 |  *empty*
 :  Finished with no text but white space, and no tool call.
 |  *reasoning-only*
 :  The same, after reasoning.
 |  *complete*
 :  The rest, whatever the finish reason.
+
+A web page or a redirect has no finish reason, so it is *cut*, but its cause is
+*stream-malformed*. After the end marker or an error, a server gets 2 seconds to
+close the answer, and keeping it open does not change the outcome.
 
 # JSON
 

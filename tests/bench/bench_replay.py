@@ -11,7 +11,7 @@ sys.path.append(str(Path(__file__).parents[1] / "cli"))
 from mockserver import Server
 
 EVENTS = 100_000  # at ten times that, still under the limit on an answer's size
-ROUNDS = 41
+ROUNDS = 101
 EVENT = (
     'data: {"choices":[{"finish_reason":null,"index":0,"delta":{"content":" loop"}}],'
     '"created":1798873104,"id":"chatcmpl-yHY22dUDWbKzcFn3AJvc4AQT87JosToD","model":"general-8b.gguf",'
@@ -49,17 +49,18 @@ def launch_to_request(server, argv):
 
 
 def first_token(bench):
-    """Both count the first token from the connection; what comes before has a row of its own."""
-    early, late = [], []
+    """What replay adds to the first token, counted from the connection and from the launch."""
+    connected, launched = [], []
     with serve(bench, 1) as server:
         curl = ["curl", "-sN", "-o", "/dev/null", "-w", "%{time_starttransfer}", "-d", "{}"]
         for _ in range(ROUNDS):
             ours, report = launch_to_request(server, replay(bench, server))
             theirs, seconds = launch_to_request(server, [*curl, server.url])
-            early.append(ours - theirs)
-            late.append(report["hops"][0]["first_token_ms"] - 1000 * seconds)
-    for what, added, limit in (("first token", late, 1), ("start, eviction check", early, 5)):
-        bench.figure(f"replay: {what}, over curl -N", statistics.median(added), "ms", under=limit)
+            connected.append(report["hops"][0]["first_token_ms"] - 1000 * seconds)
+            launched.append(ours - theirs + connected[-1])
+    for since, added in (("connection", connected), ("launch", launched)):
+        what = f"replay: first token over curl -N, from {since}"
+        bench.figure(what, statistics.median(added), "ms", under=1)
 
 
 def run(bench):

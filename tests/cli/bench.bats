@@ -185,6 +185,7 @@ hold() {
 	has '-ub 512 wins'
 	FAKE_SPEED='flag("-ub") / 10' run -0 bench --rounds 1 --sweep ub=512,256 --by prompt
 	has '-ub 256 wins'
+	has 'at 400 prompt tokens/s'
 	has '2 values tie on prompt speed'
 	run -2 bench --sweep ub=256,512 --gpu-memory 1000
 	has gpu-oom-weights
@@ -289,6 +290,9 @@ hold() {
 		json '.results[] | [.generation.tokens_per_second, .prompt.tokens_per_second, .replies, .band]' \
 			'[12.5,400,7,"acceptable"]'
 	done
+	grep -v 'prompt eval' plain.log >half.log
+	run -0 llamavet-bench --log half.log
+	has '12.5 acceptable - 7'
 	echo 'main: server is listening on http://127.0.0.1:8080' >idle.log
 	run -3 llamavet-bench --log idle.log
 }

@@ -57,7 +57,7 @@ running() {
 	has "tokens/s 103.0 prompt tokens 39 reply tokens 24"
 	has "finish reason length ended with the end marker"
 	run -2 llamavet-replay - <req.json
-	[ "${lines[0]}" = "CRITICAL: cut through llama-swap" ]
+	[ "${lines[0]}" = "CRITICAL: the request to llama-swap failed: cut" ]
 	has "no finish reason or end marker"
 	has "Fix:"
 }
@@ -72,6 +72,18 @@ running() {
 	json '.hops[0].outcome' timeout
 	run -2 llamavet-replay --json --idle-timeout 0.3 req.json
 	json '.hops[0].outcome' stalled
+}
+
+@test "a web page or a redirect ends unfinished, but is not taken for a server that died" {
+	swap "POST /page/* type=text/html 'body=<title>Sign in</title>'" \
+		"POST /moved/* status=302 header=Location:/login" "POST * status=502 body=oops hang"
+	local filter='[.hops[0].outcome, .findings[0].cause, .hops[0].error]'
+	run -2 llamavet-replay --json --swap-url "$LLAMAVET_SWAP_URL/page" req.json
+	json "$filter" '["cut","stream-malformed","neither events nor JSON: Sign in"]'
+	run -2 llamavet-replay --json --swap-url "$LLAMAVET_SWAP_URL/moved" req.json
+	json "$filter" '["cut","stream-malformed","moved to /login"]'
+	run -2 capped llamavet-replay --json req.json
+	json "$filter" '["http-error","unexplained","oops"]'
 }
 
 @test "an endless line and an endless stream hit their limits" {
@@ -129,6 +141,8 @@ running() {
 	has "256 requests at once"
 	run -3 llamavet-replay req.json --save ./req.json
 	has "the request itself"
+	run -3 llamavet-replay req.json --save kept --save-request kept
+	has "a file each"
 	run -3 capped llamavet-replay /dev/zero
 	has "64"
 	[ -z "$(mock_requests swap)" ]
@@ -255,7 +269,7 @@ running() {
 }
 
 @test "a hop that cannot be tried is named, and the rest go on" {
-	swap "POST * $GOOD"
+	swap "POST * $GOOD" "GET /upstream/* times=1 status=501"
 	run -0 llamavet-replay --json --hops req.json
 	json '[[.hops[].hop], [.unread[].source]]' '[["swap"],["llama-server","Open WebUI"]]'
 	LLAMAVET_WEBUI_TOKEN=$'two\nlines' run -0 llamavet-replay --hops --webui-url "$LLAMAVET_SWAP_URL" req.json
@@ -267,4 +281,7 @@ running() {
 	swap "POST * $GOOD"
 	run -0 llamavet-replay --json req.json
 	json '.vram[0] | [.total_mib, .least_free_mib]' '[11163,5163]'
+	# A driver that the loader would find is not seen from under another root.
+	LD_LIBRARY_PATH=$LLAMAVET_GPU_ROOT LLAMAVET_GPU_ROOT=$PWD run -0 llamavet-replay --json req.json
+	json .vram '[]'
 }
