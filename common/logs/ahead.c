@@ -10,7 +10,9 @@
 #include "logs/source.h"
 
 #define BATCHES 4
-#define BATCH_RECORDS 2048
+#define BATCH_RECORDS 1024
+/* The other CPU wrote the batch, so each line is far away until it is asked for. */
+#define PREFETCH_RECORDS 6
 /* A batch is closed when it may have no room for the largest record. */
 #define RECORD_BYTES (2 * LINE_MAX_BYTES)
 #define BATCH_BYTES (2 * RECORD_BYTES)
@@ -102,6 +104,12 @@ static int ahead_next(struct source *s, struct record *ret)
 		wait_for(&a->full);
 		a->current = &a->batches[a->batches_taken++ % BATCHES];
 		a->taken = 0;
+	}
+	if (a->taken + PREFETCH_RECORDS < a->current->n) {
+		const struct record *soon = &a->current->records[a->taken + PREFETCH_RECORDS];
+
+		__builtin_prefetch(soon->text.at);
+		__builtin_prefetch(soon->program.at);
 	}
 	*ret = a->current->records[a->taken++];
 	return 1;

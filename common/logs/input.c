@@ -18,8 +18,9 @@ static enum sender classify(struct input *in, struct span program)
 {
 	struct senders *s = &in->senders;
 
-	if (span_is(program, "kernel") || span_starts(program, "systemd") ||
-	    span_is(program, "init.scope") || span_starts(program, "user@"))
+	if (span_is(program, "kernel") || span_is(program, "earlyoom") ||
+	    span_starts(program, "systemd") || span_is(program, "init.scope") ||
+	    span_starts(program, "user@"))
 		return SENDER_SYSTEM;
 	if (span_has(program, "llamavet")) /* it quotes the logs */
 		return SENDER_IGNORED;
@@ -135,6 +136,15 @@ static bool accept(struct input *in, enum sender sender, struct span line, const
 	return sender == SENDER_OURS || sender == SENDER_UNSTATED;
 }
 
+/* Beside a program with llama in its name, another must write like one to be looked at. */
+static inline bool is_worth_matching(const struct input *in, enum sender sender, struct span line)
+{
+	if (sender != SENDER_STRANGER || !in->senders.named)
+		return sender != SENDER_IGNORED;
+	return is_digit(span_peek(line)) || span_starts(line, "[") || span_starts(line, "llama_") ||
+	       span_starts(line, "ggml");
+}
+
 static const char *source_label(const struct input *in, const struct rule *rule)
 {
 	if (rule->flags & (SYSTEM | UNIT | FRONT))
@@ -180,7 +190,8 @@ int input_next(struct input *in, struct matcher *matcher, uint64_t overrun, stru
 						     : take_until(&r->text, '\n');
 		const enum sender sender = sender_of(in, r);
 		const bool own = sender == SENDER_OURS || sender == SENDER_UNSTATED;
-		const bool found = sender != SENDER_IGNORED && matcher_match(matcher, line, ret) &&
+		const bool found = is_worth_matching(in, sender, line) &&
+				   matcher_match(matcher, line, ret) &&
 				   accept(in, sender, line, ret);
 
 		if (!in->ours)

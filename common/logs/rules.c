@@ -11,7 +11,7 @@
 #define STRIDE 4
 #define WINDOW (PIECE + STRIDE - 1)
 #define FILTER_BITS 16
-#define BUCKET_BITS 11
+#define BUCKET_BITS 12
 /* Evidence stands at the front of a line, and the limit bounds the patterns' work. */
 #define MATCH_BYTES 2048U
 #define CUT_LITERAL_MIN 12
@@ -84,16 +84,18 @@ static inline uint32_t hash(uint32_t bytes)
 	return bytes * UINT32_C(0x9e3779b1) >> (32 - FILTER_BITS);
 }
 
-/* The stretch of the literal that shares the fewest pieces with the lines of every chat. */
-static size_t rarest_window(const char *literal)
+/* What most lines are made of. Literals are looked for by other pieces, where they have any. */
+static const char everyday[] =
+	"slot launch_slot_: id  0 | task 1 | processing task, is_child = srv  params_from_: "
+	"Chat format: update_slots: all slots are idle print_timing: prompt eval time = ms / "
+	"tokens ( ms per token, tokens per second) total time = release: stop processing: "
+	"n_tokens = truncated = get_availabl: selected slot by LRU, updating prompt cache "
+	"memory_seq_rm batch.n_tokens done request: POST /v1/chat/completions 127.0.0.1 "
+	"new prompt, n_ctx_slot = n_keep = processing progress, n_past = log_server_r: ";
+
+/* The stretch of the literal that has the fewest such pieces. */
+static size_t rarest_window(const bool *is_everyday, const char *literal)
 {
-	static const char everyday[] =
-		"slot launch_slot_: id  0 | task 1 | processing task, is_child = srv  params_from_: "
-		"Chat format: update_slots: all slots are idle print_timing: prompt eval time = ms / "
-		"tokens ( ms per token, tokens per second) total time = release: stop processing: "
-		"n_tokens = truncated = get_availabl: selected slot by LRU, updating prompt cache "
-		"memory_seq_rm batch.n_tokens done request: POST /v1/chat/completions 127.0.0.1 "
-		"Connection closed by port Received disconnect from session opened for user ";
 	size_t best = 0;
 	int fewest = STRIDE + 1;
 
@@ -101,8 +103,7 @@ static size_t rarest_window(const char *literal)
 		int shared = 0;
 
 		for (size_t i = 0; i < STRIDE; i++)
-			shared += memmem(everyday, sizeof(everyday), literal + start + i, PIECE) !=
-				  NULL;
+			shared += is_everyday[hash(load_piece(literal + start + i))];
 		if (shared < fewest) {
 			fewest = shared;
 			best = start;
@@ -114,11 +115,14 @@ static size_t rarest_window(const char *literal)
 struct matcher *matcher_new(void)
 {
 	struct matcher *m = xcalloc(1, sizeof(*m));
+	AUTOFREE bool *is_everyday = xcalloc(ARRAY_SIZE(m->filter), sizeof(bool));
 	uint16_t used = 0;
 
+	for (size_t i = 0; i + PIECE < sizeof(everyday); i++)
+		is_everyday[hash(load_piece(everyday + i))] = true;
 	for (size_t rule = 0; rule < rule_count; rule++) {
 		const char *literal = rule_table[rule].literal;
-		const size_t window = rarest_window(literal);
+		const size_t window = rarest_window(is_everyday, literal);
 
 		for (size_t offset = window; offset < window + STRIDE; offset++) {
 			const uint32_t bytes = load_piece(literal + offset);

@@ -106,8 +106,10 @@ static inline bool same_bytes(const char *a, const char *b, size_t len)
 {
 	uint64_t left, right;
 
-	if (len < sizeof(left))
+	if (len < sizeof(uint32_t))
 		return !len || memcmp(a, b, len) == 0;
+	if (len < sizeof(left))
+		return memcmp(a, b, 4) == 0 && memcmp(a + len - 4, b + len - 4, 4) == 0;
 	for (size_t i = 0;; i += sizeof(left)) {
 		i = MIN(i, len - sizeof(left));
 		memcpy(&left, a + i, sizeof(left));

@@ -49,7 +49,7 @@ static inline bool take_two(struct span *s, int64_t *ret)
 	return true;
 }
 
-static inline bool take_minutes(struct span *s, struct civil *t)
+static inline __attribute__((always_inline)) bool take_minutes(struct span *s, struct civil *t)
 {
 	t->minutes_at = s->at;
 	if (!take_two(s, &t->minute) || (take(s, ":") && !take_two(s, &t->second)))
@@ -249,7 +249,8 @@ static bool take_civil(struct span *s, struct civil *t)
 	return take_after_weekday(s, t);
 }
 
-static bool take_new_stamp(struct calendar *c, struct span *s, usec_t *ret)
+static __attribute__((noinline)) bool take_new_stamp(struct calendar *c, struct span *s,
+						     usec_t *ret)
 {
 	struct span rest = *s;
 	struct civil t = {0};
@@ -273,22 +274,29 @@ static bool take_new_stamp(struct calendar *c, struct span *s, usec_t *ret)
 	return true;
 }
 
+/* Whether the stamp differs from the last one in its minutes, seconds and fraction at most. */
+static inline bool is_like_last(const struct calendar *c, struct span s)
+{
+	const size_t rest = c->last_len - c->zone_at;
+
+	return c->last_len && s.len >= c->last_len && same_bytes(s.at, c->last, c->minutes_at) &&
+	       (rest == 1 ? s.at[c->zone_at] == ' '
+			  : same_bytes(s.at + c->zone_at, c->last + c->zone_at, rest));
+}
+
 bool stamp_take(struct calendar *c, struct span *s, usec_t *ret)
 {
-	struct span rest = *s;
+	if (s->len < 12)
+		return false;
+	if (!is_like_last(c, *s))
+		return take_new_stamp(c, s, ret);
+
+	struct span clock = {s->at + c->minutes_at, c->zone_at - c->minutes_at};
 	struct civil t;
 
-	if (rest.len < 12)
-		return false;
-	if (!c->last_len || rest.len < c->last_len || !same_bytes(rest.at, c->last, c->minutes_at))
-		return take_new_stamp(c, s, ret);
-	take_bytes(&rest, c->minutes_at);
 	t.second = 0;
-	if (!take_minutes(&rest, &t) || rest.at != s->at + c->zone_at)
+	if (!take_minutes(&clock, &t) || clock.len)
 		return take_new_stamp(c, s, ret);
-	for (size_t i = c->zone_at; i < c->last_len; i++)
-		if (s->at[i] != c->last[i])
-			return take_new_stamp(c, s, ret);
 	take_bytes(s, c->last_len);
 	*ret = c->last_hour + past_the_hour(&t);
 	return true;
