@@ -8,7 +8,7 @@ CFLAGS ?= -O2 -g
 PKG_CONFIG ?= pkg-config
 
 # Linked with --as-needed, so each program keeps only the libraries that it calls.
-LINKED := sqlite3 libsystemd libcjson libfyaml smartcols libpcre2-8
+LINKED := sqlite3 libsystemd libcjson yaml-0.1 smartcols libpcre2-8
 # Loaded at first use; see common/base/dynlib.h.
 LOADED := libcrypto libcurl libpq
 

@@ -47,7 +47,7 @@ void swap_config_free(struct swap_config *config)
 	vec_foreach(file, &config->files) {
 		free(file->path);
 		free(file->text);
-		yaml_free(file->root);
+		yaml_node_free(file->root);
 	}
 	vec_foreach(model, &config->models) {
 		strv_done(&model->aliases);
@@ -69,7 +69,7 @@ void swap_config_free(struct swap_config *config)
 	swap_matrix_free(config->matrix);
 	strv_done(&config->api_keys);
 	strv_done(&config->unset);
-	yaml_free(config->root);
+	yaml_node_free(config->root);
 	swap_context_done(&config->context);
 	free(config);
 }

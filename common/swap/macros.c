@@ -178,7 +178,7 @@ int swap_file_parse(struct swap_config *config, struct swap_file *file, struct e
 		    (r = put_variable(&x, name, value, &text)) < 0)
 			return error_wrap(err, r, "%s", file->path);
 	}
-	yaml_free(TAKE(file->root));
+	yaml_node_free(TAKE(file->root));
 	return yaml_parse(file->path, text, &file->root, err);
 }
 

@@ -37,12 +37,12 @@ struct yaml *yaml_copy(const struct yaml *node)
 	return copy;
 }
 
-void yaml_free(struct yaml *node)
+void yaml_node_free(struct yaml *node)
 {
 	if (!node)
 		return;
 	yaml_foreach(child, node)
-		yaml_free(child);
+		yaml_node_free(child);
 	vec_done(&node->children);
 	free(node->key);
 	free(node->text);

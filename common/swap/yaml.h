@@ -45,8 +45,9 @@ struct yaml {
  */
 int yaml_parse(const char *file, const char *text, struct yaml **ret, struct error *err);
 struct yaml *yaml_copy(const struct yaml *node);
-void yaml_free(struct yaml *node);
-DEFINE_CLEANUP(struct yaml *, yaml_free)
+/* libyaml has a yaml_free() of its own. */
+void yaml_node_free(struct yaml *node);
+DEFINE_CLEANUP(struct yaml *, yaml_node_free)
 
 /* Gives a plain scalar its kind, and its text the form in which Go prints that kind. */
 void yaml_type_scalar(struct yaml *node);

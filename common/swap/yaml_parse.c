@@ -1,12 +1,12 @@
 /*
- * Builds YAML nodes from libfyaml's events. Aliases are resolved here rather than by libfyaml, so
- * that their expansion has a limit and merge keys follow Go's rules.
+ * Builds YAML nodes from the events of libyaml, of which Go's parser is a port. Aliases are
+ * resolved here, so that their expansion has a limit and merge keys follow Go's rules.
  */
 #include "swap/yaml.h"
 
 #include <ctype.h>
-#include <libfyaml.h>
 #include <search.h>
+#include <yaml.h>
 
 #include "base/number.h"
 #include "base/text.h"
@@ -18,10 +18,11 @@
 struct builder {
 	const char *file;
 	const char *text;
-	struct fy_parser *parser;
-	struct fy_diag *diag;
-	struct fy_event *event; /* the current one */
-	void *anchors;		/* a tsearch() tree of nodes, whose keys are the anchors' names */
+	yaml_parser_t parser;
+	yaml_event_t event; /* the current one */
+	const char *at;	    /* a place in the text, */
+	size_t index;	    /* and how many characters precede it */
+	void *anchors;	    /* a tsearch() tree of nodes, whose keys are the anchors' names */
 	int64_t spent;
 	struct error *err;
 };
@@ -30,43 +31,37 @@ static int build_node(struct builder *b, int depth, struct yaml **ret);
 
 static void free_anchor(void *node)
 {
-	yaml_free(node);
+	yaml_node_free(node);
 }
 
 static void builder_done(struct builder *b)
 {
-	if (b->event)
-		fy_parser_event_free(b->parser, b->event);
-	/* The collected errors hold tokens of the parser's. */
-	fy_diag_set_collect_errors(b->diag, false);
-	fy_parser_destroy(b->parser);
-	fy_diag_destroy(b->diag);
+	yaml_event_delete(&b->event);
+	yaml_parser_delete(&b->parser);
 	tdestroy(b->anchors, free_anchor);
 }
 
 static int next_event(struct builder *b)
 {
-	void *iterator = NULL;
+	const yaml_parser_t *p = &b->parser;
 
-	if (b->event)
-		fy_parser_event_free(b->parser, b->event);
-	b->event = fy_parser_parse(b->parser);
-	if (b->event)
+	yaml_event_delete(&b->event);
+	if (yaml_parser_parse(&b->parser, &b->event))
 		return 0;
-
-	const struct fy_diag_error *e = fy_diag_errors_iterate(b->diag, &iterator);
-
-	if (!e)
-		return error_set(b->err, -EINVAL, "%s: not YAML", b->file);
-	return error_set(b->err, -EINVAL, "%s:%d: not YAML: %s", b->file, e->line, e->msg);
+	if (!p->context || p->context_mark.line == p->problem_mark.line)
+		return error_set(b->err, -EINVAL, "%s:%zu: not YAML: %s", b->file,
+				 p->problem_mark.line + 1, p->problem ?: "out of memory");
+	return error_set(b->err, -EINVAL, "%s:%zu: not YAML: %s %s from line %zu", b->file,
+			 p->problem_mark.line + 1, p->problem, p->context,
+			 p->context_mark.line + 1);
 }
 
-static char *token_text(struct fy_token *token)
+/* libyaml counts characters, not bytes. The marks asked for never go backwards. */
+static const char *text_at(struct builder *b, const yaml_mark_t *mark)
 {
-	size_t len = 0;
-	const char *text = token ? fy_token_get_text(token, &len) : NULL;
-
-	return xstrndup(text ?: "", len);
+	for (; b->index < mark->index && *b->at; b->index++)
+		utf8_next(&b->at);
+	return b->at;
 }
 
 static int compare_keys(const void *a, const void *b)
@@ -103,77 +98,64 @@ static int remember_anchor(struct builder *b, const char *name, const struct yam
 	struct yaml **slot = must_exist(tsearch(copy, &b->anchors, compare_keys));
 
 	if (*slot != copy) {
-		yaml_free(*slot);
+		yaml_node_free(*slot);
 		*slot = copy;
 	}
 	return 0;
 }
 
-static void place_at(struct yaml *node, const struct builder *b, struct fy_token *token)
+static void place_at(struct yaml *node, const struct builder *b)
 {
-	const struct fy_mark *mark = token ? fy_token_start_mark(token) : NULL;
-
 	node->place.file = b->file;
-	node->place.line = mark ? mark->line + 1 : 0;
-	node->place.column = mark ? mark->column : 0;
+	node->place.line = (int)b->event.start_mark.line + 1;
+	node->place.column = (int)b->event.start_mark.column;
 }
 
 static int build_alias(struct builder *b, int depth, struct yaml **ret)
 {
-	AUTOFREE char *name = token_text(b->event->alias.anchor);
-	struct yaml wanted = {.key = name};
+	struct yaml wanted = {.key = (char *)b->event.data.alias.anchor};
 	struct yaml *const *found = tfind(&wanted, &b->anchors, compare_keys);
 
-	place_at(&wanted, b, b->event->alias.anchor);
+	place_at(&wanted, b);
 	if (!found)
-		return yaml_reject(b->err, &wanted, "the alias *%s has no anchor before it", name);
+		return yaml_reject(b->err, &wanted, "the alias *%s has no anchor before it",
+				   wanted.key);
 	if (charge(b, *found, depth) < 0)
 		return -E2BIG;
 	*ret = yaml_copy(*found);
 	str_set(&(*ret)->key, NULL);
-	place_at(*ret, b, b->event->alias.anchor);
+	place_at(*ret, b);
 	return 0;
 }
 
-static void read_scalar(const struct builder *b, struct yaml *node)
+static void read_scalar(struct builder *b, struct yaml *node)
 {
-	struct fy_token *token = b->event->scalar.value;
-	const struct fy_mark *end = token ? fy_token_end_mark(token) : NULL;
-	const enum fy_scalar_style style = token ? fy_token_scalar_style(token) : FYSS_PLAIN;
+	const yaml_scalar_style_t style = b->event.data.scalar.style;
+	const char *tag = (const char *)b->event.data.scalar.tag;
+	const char *last = text_at(b, &b->event.end_mark);
+	struct yaml_place *place = &node->place;
 
-	node->text = token_text(token);
-	node->block = style == FYSS_LITERAL || style == FYSS_FOLDED;
-	place_at(node, b, token);
-	if (!end)
-		return;
+	node->kind = YAML_STRING;
+	node->text = xstrdup((const char *)b->event.data.scalar.value);
+	node->block = style == YAML_LITERAL_SCALAR_STYLE || style == YAML_FOLDED_SCALAR_STYLE;
+	if (tag ? startswith(tag, "tag:yaml.org") && !endswith(tag, ":str")
+		: style == YAML_PLAIN_SCALAR_STYLE)
+		yaml_type_scalar(node);
 
-	const char *last = b->text + end->input_pos;
-
-	node->place.first_line = node->place.line;
-	node->place.last_line = end->line + 1;
+	place->first_line = place->line + node->block;
+	place->last_line = (int)b->event.end_mark.line + 1;
+	if (style == YAML_SINGLE_QUOTED_SCALAR_STYLE || style == YAML_DOUBLE_QUOTED_SCALAR_STYLE)
+		last--;
 	while (node->block && last > b->text && isspace((unsigned char)last[-1]))
-		node->place.last_line -= *--last == '\n';
-	node->place.tail = (size_t)(strchrnul(last, '\n') - last);
-}
-
-/* Whether the current scalar's kind follows from its text. */
-static bool is_untyped(const struct builder *b)
-{
-	const struct fy_event_scalar_data *scalar = &b->event->scalar;
-
-	if (scalar->tag) {
-		AUTOFREE char *tag = token_text(scalar->tag);
-
-		return startswith(tag, "tag:yaml.org") && !endswith(tag, ":str");
-	}
-	return !scalar->value || fy_token_scalar_style(scalar->value) == FYSS_PLAIN;
+		place->last_line -= *--last == '\n';
+	place->tail = (size_t)(strchrnul(last, '\n') - last);
 }
 
 static int build_list(struct builder *b, int depth, struct yaml *list)
 {
 	int r;
 
-	while ((r = next_event(b)) == 0 && b->event->type != FYET_SEQUENCE_END) {
+	while ((r = next_event(b)) == 0 && b->event.type != YAML_SEQUENCE_END_EVENT) {
 		struct yaml *item;
 
 		r = build_node(b, depth + 1, &item);
@@ -218,9 +200,9 @@ static int merge_into(struct builder *b, struct yaml *map, const struct yaml *so
 /* Reads a key and its value. */
 static int build_member(struct builder *b, int depth, struct yaml **ret)
 {
-	const bool scalar = b->event->type == FYET_SCALAR;
-	AUTOFREE char *written = scalar ? token_text(b->event->scalar.value) : NULL;
-	CLEANUP(yaml_freep) struct yaml *key = NULL;
+	const bool scalar = b->event.type == YAML_SCALAR_EVENT;
+	AUTOFREE char *written = scalar ? xstrdup((const char *)b->event.data.scalar.value) : NULL;
+	CLEANUP(yaml_node_freep) struct yaml *key = NULL;
 	int r;
 
 	if ((r = build_node(b, depth, &key)) < 0)
@@ -239,11 +221,11 @@ static int build_member(struct builder *b, int depth, struct yaml **ret)
 
 static int build_map(struct builder *b, int depth, struct yaml *map)
 {
-	CLEANUP(yaml_freep) struct yaml *merged = NULL;
+	CLEANUP(yaml_node_freep) struct yaml *merged = NULL;
 	int r;
 
-	while ((r = next_event(b)) == 0 && b->event->type != FYET_MAPPING_END) {
-		CLEANUP(yaml_freep) struct yaml *member = NULL;
+	while ((r = next_event(b)) == 0 && b->event.type != YAML_MAPPING_END_EVENT) {
+		CLEANUP(yaml_node_freep) struct yaml *member = NULL;
 
 		if ((r = build_member(b, depth + 1, &member)) < 0)
 			return r;
@@ -272,30 +254,25 @@ static int build_map(struct builder *b, int depth, struct yaml *map)
 /* Builds the node that begins with the current event, and stops on its last one. */
 static int build_node(struct builder *b, int depth, struct yaml **ret)
 {
-	const struct fy_event *event = b->event;
+	const yaml_event_t *event = &b->event;
 
-	if (event->type == FYET_ALIAS)
+	if (event->type == YAML_ALIAS_EVENT)
 		return build_alias(b, depth, ret);
 
-	CLEANUP(yaml_freep) struct yaml *node = xcalloc(1, sizeof(*node));
+	CLEANUP(yaml_node_freep) struct yaml *node = xcalloc(1, sizeof(*node));
 	AUTOFREE char *anchor = NULL;
 
-	if (event->type == FYET_SCALAR) {
-		anchor = token_text(event->scalar.anchor);
-		node->kind = YAML_STRING;
+	place_at(node, b);
+	if (event->type == YAML_SCALAR_EVENT) {
+		anchor = xstrdup((const char *)event->data.scalar.anchor);
 		read_scalar(b, node);
-		if (is_untyped(b))
-			yaml_type_scalar(node);
-	} else if (event->type == FYET_SEQUENCE_START || event->type == FYET_MAPPING_START) {
-		const bool list = event->type == FYET_SEQUENCE_START;
+	} else {
+		const bool list = event->type == YAML_SEQUENCE_START_EVENT;
 
-		anchor = token_text(list ? event->sequence_start.anchor
-					 : event->mapping_start.anchor);
+		anchor = xstrdup((const char *)(list ? event->data.sequence_start.anchor
+						     : event->data.mapping_start.anchor));
 		node->kind = list ? YAML_LIST : YAML_MAP;
 		node->text = xstrdup("");
-		place_at(node, b, fy_event_get_token(b->event));
-	} else {
-		return error_set(b->err, -EINVAL, "%s: not YAML", b->file);
 	}
 
 	int r = charge(b, node, depth);
@@ -303,24 +280,16 @@ static int build_node(struct builder *b, int depth, struct yaml **ret)
 	if (r == 0 && node->kind >= YAML_LIST)
 		r = node->kind == YAML_LIST ? build_list(b, depth, node)
 					    : build_map(b, depth, node);
-	if (r == 0 && *anchor)
+	if (r == 0 && anchor)
 		r = remember_anchor(b, anchor, node);
 	if (r < 0)
 		return r;
-	node->anchored |= *anchor != '\0';
+	node->anchored |= anchor != NULL;
 	*ret = TAKE(node);
 	return 0;
 }
 
-/* A line that is indented less than the first one ends the document, and fails only after that. */
-static int end_document(struct builder *b)
-{
-	const int r = next_event(b);
-
-	return r == 0 && b->event->document_end.implicit ? next_event(b) : r;
-}
-
-/* Go refuses what is not printable UTF-8, even in a comment. libfyaml can loop for ever on it. */
+/* Go refuses what is not printable UTF-8, even in a comment. libyaml would not name the line. */
 static int check_characters(const char *file, const char *text, struct error *err)
 {
 	for (int line = 1; *text;) {
@@ -337,32 +306,33 @@ static int check_characters(const char *file, const char *text, struct error *er
 	return 0;
 }
 
-int yaml_parse(const char *file, const char *text, struct yaml **ret, struct error *err)
+static int build_document(struct builder *b, struct yaml **ret)
 {
-	const struct fy_diag_cfg silent = {.level = FYET_ERROR, .module_mask = ~0U};
-	CLEANUP(builder_done) struct builder b = {.file = file, .text = text, .err = err};
-	CLEANUP(yaml_freep) struct yaml *root = NULL;
+	CLEANUP(yaml_node_freep) struct yaml *root = NULL;
 	int r;
 
-	b.diag = must_exist(fy_diag_create(&silent));
-	fy_diag_set_collect_errors(b.diag, true);
-	b.parser = must_exist(fy_parser_create(&(struct fy_parse_cfg){
-		.flags = FYPCF_QUIET | FYPCF_DEFAULT_VERSION_1_1 | FYPCF_JSON_NONE |
-			 FYPCF_SLOPPY_FLOW_INDENTATION,
-		.diag = b.diag,
-	}));
-	if (check_characters(file, text, err) < 0)
-		return -EINVAL;
-	if (fy_parser_set_string(b.parser, text, strlen(text)) < 0)
-		return error_set(err, -EINVAL, "%s: not YAML", file);
 	do
-		r = next_event(&b);
-	while (r == 0 &&
-	       (b.event->type == FYET_STREAM_START || b.event->type == FYET_DOCUMENT_START));
-	if (r == 0 && b.event->type == FYET_STREAM_END)
-		return yaml_parse(file, "~", ret, err);
-	if (r < 0 || (r = build_node(&b, 0, &root)) < 0 || (r = end_document(&b)) < 0)
+		r = next_event(b);
+	while (r == 0 && (b->event.type == YAML_STREAM_START_EVENT ||
+			  b->event.type == YAML_DOCUMENT_START_EVENT));
+	if (r == 0 && b->event.type == YAML_STREAM_END_EVENT)
+		return yaml_parse(b->file, "~", ret, b->err);
+	if (r < 0 || (r = build_node(b, 0, &root)) < 0 || (r = next_event(b)) < 0)
 		return r;
 	*ret = TAKE(root);
 	return 0;
+}
+
+int yaml_parse(const char *file, const char *text, struct yaml **ret, struct error *err)
+{
+	if (check_characters(file, text, err) < 0)
+		return -EINVAL;
+	text = startswith(text, "\uFEFF") ?: text;
+
+	CLEANUP(builder_done) struct builder b = {file, text, .at = text, .err = err};
+
+	if (!yaml_parser_initialize(&b.parser))
+		return error_set(err, -ENOMEM, "out of memory");
+	yaml_parser_set_input_string(&b.parser, (const unsigned char *)text, strlen(text));
+	return build_document(&b, ret);
 }

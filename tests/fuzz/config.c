@@ -6,13 +6,6 @@
 #include "swap/launch.h"
 #include "swap/resident.h"
 
-/* libfyaml 0.7 loses a buffer of its own on scalars with many escapes. The unit tests cover our side. */
-const char *__lsan_default_suppressions(void);
-const char *__lsan_default_suppressions(void)
-{
-	return "leak:libfyaml";
-}
-
 static void exercise(const struct swap_config *config, const struct swap_model *model)
 {
 	CLEANUP(swap_launch_done) struct swap_launch launch;
