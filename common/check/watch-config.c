@@ -3,17 +3,7 @@
 #include "check/watch.h"
 #include "fleet/fleet.h"
 #include "net/url.h"
-
-static void report_ignored(const struct swap_ignored *ignored, struct report *report)
-{
-	struct finding *f =
-		report_add(report, CAUSE_CONFIG_KEY_IGNORED, CONFIDENCE_PROVED, ignored->model);
-
-	finding_subject(f, ignored->key);
-	finding_summary(f, "llama-swap ignores %s at %s:%d%s%s%s", ignored->key, ignored->file,
-			ignored->line, ignored->hint ? "; " : "", ignored->hint ?: "",
-			endswith(ignored->hint ?: "", "?") ? "" : ".");
-}
+#include "swap/words.h"
 
 static void report_unset(const char *variable, struct report *report)
 {
@@ -55,11 +45,8 @@ static void check_program(const struct swap_config *config, const struct swap_mo
 /* The port that the server listens on, as it sees it; 0 if that is not known. */
 static int server_port(const struct swap_launch *launch)
 {
-	int port = 0;
+	const int port = (int)strtol(swap_option(launch->argv.items, "port") ?: "", NULL, 10);
 
-	for (size_t i = 1; i + 1 < launch->argv.n; i++)
-		if (streq(launch->argv.items[i], "--port"))
-			port = (int)strtol(launch->argv.items[i + 1], NULL, 10);
 	if (port || launch->not_llama || !streq(path_name(launch->argv.items[0]), "llama-server"))
 		return port;
 
@@ -108,7 +95,7 @@ int watch_config(const struct scene *scene, struct watch *watch)
 	vec_foreach(variable, &config->unset)
 		report_unset(*variable, &watch->report);
 	vec_foreach(ignored, &config->ignored)
-		report_ignored(ignored, &watch->report);
+		finding_subject(fleet_report_ignored(ignored, &watch->report), ignored->key);
 	vec_foreach(model, &config->models) {
 		CLEANUP(swap_launch_done) struct swap_launch launch;
 

@@ -6,8 +6,8 @@
 
 /* What entries are estimated against. */
 struct fleet_machine {
-	const struct gpu_set
-		*gpus;	    /* an entry sees some of them; without any, a card of unknown size */
+	/* An entry sees some of these. Without any it gets a card of unknown size, */
+	const struct gpu_set *gpus;
 	bool cpu_only;	    /* unless this says that there really is none */
 	uint64_t host_free; /* 0 leaves the host unjudged */
 	uint64_t margin;

@@ -20,6 +20,21 @@ void fleet_report_rejection(const struct swap *swap, struct report *report)
 				      : ", then start llama-swap");
 }
 
+struct finding *fleet_report_ignored(const struct swap_ignored *ignored, struct report *report)
+{
+	struct finding *f =
+		report_add(report, CAUSE_CONFIG_KEY_IGNORED, CONFIDENCE_PROVED, ignored->model);
+
+	if (ignored->grave) {
+		f->severity = STATUS_CRITICAL;
+		finding_fix(f, "Correct that before llama-swap reads the config again.");
+	}
+	finding_summary(f, "llama-swap ignores %s at %s:%d%s%s%s", ignored->key, ignored->file,
+			ignored->line, ignored->hint ? "; " : "", ignored->hint ?: "",
+			endswith(ignored->hint ?: "", "?") ? "" : ".");
+	return f;
+}
+
 static void report_files(const struct fleet_entry *entry, struct report *report)
 {
 	const struct llama_server *server = entry->server;

@@ -62,3 +62,5 @@ void fleet_report(const struct fleet *fleet, struct report *report);
 
 /* Adds the finding for a config that llama-swap would reject, if that is why there is none. */
 void fleet_report_rejection(const struct swap *swap, struct report *report);
+/* Adds and returns the finding for something in the config that llama-swap ignores. */
+struct finding *fleet_report_ignored(const struct swap_ignored *ignored, struct report *report);

@@ -1,6 +1,8 @@
 /* The fleet as text. */
 #include "fleet/show.h"
 
+#include <libsmartcols.h>
+
 #include "base/text.h"
 #include "llama/show.h"
 #include "report/out.h"
@@ -11,6 +13,8 @@
 #define FIGURES_WIDTH 42 /* of the columns beside a model's name and bar */
 #define MAX_NAME_WIDTH 28
 #define MIN_BAR_WIDTH 10
+#define COLUMN_NOW 3
+#define COLUMN_SHARED 5
 
 static void show_summary(const struct fleet *fleet, const struct report *report)
 {
@@ -73,12 +77,11 @@ static void show_card(const struct fleet *fleet, const struct gpu *card)
 static void show_machine(const struct fleet *fleet)
 {
 	out("\n");
-	if (!fleet->gpus.n)
-		out_wrap(
-			"", "%s",
-			fleet->machine.cpu_only
-				? "No GPU: every model runs on the CPU."
-				: "No GPU was found, so the figures are for a card of unknown size. Name one with --gpu NAME or --gpu-memory MIB to see what fits.");
+	if (fleet->machine.cpu_only)
+		out("No GPU: every model runs on the CPU.\n");
+	else if (!fleet->gpus.n)
+		out_wrap("", "No GPU was found, so the figures are for a card of unknown size. "
+			     "Name one with --gpu NAME or --gpu-memory MIB to see what fits.");
 	for (size_t i = 0; i < fleet->gpus.n; i++)
 		show_card(fleet, &fleet->gpus.gpus[i]);
 	if (fleet->host.total)
@@ -86,12 +89,16 @@ static void show_machine(const struct fleet *fleet)
 		    FMT_MIB(fleet->host.total));
 }
 
+static bool is_cut(const struct llama_estimate *e)
+{
+	return e->fit_cut_ctx || e->fit_cut_layers || e->fit_cut_experts;
+}
+
 static char *headroom_text(const struct llama_estimate *e)
 {
 	if (e->unjudged || !e->n_devices)
 		return xstrdup("-");
-	return xasprintf("%s%s", FMT_MIB(e->headroom),
-			 e->fit_cut_ctx || e->fit_cut_layers || e->fit_cut_experts ? "*" : "");
+	return xasprintf("%s%s", FMT_MIB(e->headroom), is_cut(e) ? "*" : "");
 }
 
 /* `scale` is what a bar stands for where the card's size is unknown. */
@@ -119,31 +126,36 @@ static void show_bars(const struct fleet *fleet)
 {
 	AUTOTABLE struct libscols_table *table =
 		table_new("MODEL", "", ">GPU", ">NOW", ">SPARE", ">SHARED", ">HOST", NULL);
-	bool shared = false, cut = false;
+	bool measured = false, shared = false, cut = false;
 	size_t name_width = 0;
 	uint64_t scale = 1;
 
 	fleet_foreach(member, fleet) {
-		const struct llama_estimate *e = &member->entry.estimate, *c = &member->crowded;
+		const struct llama_estimate *e = &member->entry.estimate;
 
 		if (!member->wanted || !member->entry.server)
 			continue;
 		name_width = MIN(MAX(name_width, strlen(member->entry.model->id)), MAX_NAME_WIDTH);
 		scale = MAX(scale, e->gpu.total);
+		measured |= member->measured.gpu.total > 0;
 		shared |= member->company.n > 0;
-		cut |= e->fit_cut_ctx || e->fit_cut_layers || e->fit_cut_experts ||
-		       c->fit_cut_ctx || c->fit_cut_layers || c->fit_cut_experts;
+		cut |= is_cut(e) || is_cut(&member->crowded);
 	}
 	if (!name_width)
 		return;
 	fleet_foreach(member, fleet)
 		if (member->wanted && member->entry.server)
 			add_row(table, member, name_width, scale);
+	if (!measured)
+		scols_column_set_flags(scols_table_get_column(table, COLUMN_NOW), SCOLS_FL_HIDDEN);
+	if (!shared)
+		scols_column_set_flags(scols_table_get_column(table, COLUMN_SHARED),
+				       SCOLS_FL_HIDDEN);
 	out("\n");
 	table_print(table, 0);
 	out_styled(STYLE_DIM, "%s\n", llama_bar_legend());
-	out_styled(STYLE_DIM,
-		   "MiB at a full context. NOW is measured, SPARE is left when it runs alone.\n");
+	out_styled(STYLE_DIM, "MiB at a full context. %sSPARE is left when it runs alone.\n",
+		   measured ? "NOW is measured, " : "");
 	if (shared)
 		out_styled(
 			STYLE_DIM,
@@ -170,7 +182,6 @@ static void show_fixes(const struct fleet *fleet, const struct fleet_entry *entr
 static void show_detail(const struct fleet_view *view, const struct fleet_member *member)
 {
 	const struct fleet_entry *entry = &member->entry;
-
 	AUTOFREE char *command = shell_join(entry->model->argv.items);
 
 	out_heading("%s", entry->model->id);

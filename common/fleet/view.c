@@ -85,6 +85,9 @@ static int survey(const struct fleet_query *query, struct fleet_view *view, stru
 	if (r < 0)
 		return r;
 	report_models(view);
+	vec_foreach(ignored, &view->swap.config->ignored)
+		if (ignored->grave)
+			fleet_report_ignored(ignored, &view->report);
 	vec_foreach(name, &view->swap.config->unset)
 		report_unread(&view->report, "environment",
 			      "llama-swap needs %s, which is not set here", *name);

@@ -187,6 +187,19 @@ static int read_globals(struct swap_config *config, struct error *err)
 	return 0;
 }
 
+static void note_sequel(struct swap_config *config, const struct swap_file *file)
+{
+	if (file->root->sequel)
+		*vec_push(&config->ignored) = (struct swap_ignored){
+			.key = xstrdup("the rest of the file"),
+			.hint = xstrdup(
+				"it follows a ---, or is indented less than the first line"),
+			.file = file->path,
+			.line = file->root->sequel,
+			.grave = !yaml_get(config->root, "models"),
+		};
+}
+
 static int resolve(struct swap_config *config, struct error *err)
 {
 	int r = yaml_parse(config->files.items[0].path, "~", &config->root, err);
@@ -199,6 +212,8 @@ static int resolve(struct swap_config *config, struct error *err)
 	if ((r = swap_expand(config, err)) < 0 || (r = swap_check_schema(config, err)) < 0 ||
 	    (r = read_globals(config, err)) < 0)
 		return r;
+	vec_foreach(file, &config->files)
+		note_sequel(config, file);
 	vec_foreach(model, &config->models)
 		read_model(model);
 	r = read_aliases(config, err);

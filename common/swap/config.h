@@ -59,6 +59,7 @@ struct swap_ignored {
 	const char *model; /* or NULL */
 	const char *file;
 	int line;
+	bool grave; /* llama-swap starts, but serves nothing */
 };
 
 struct swap_file {
@@ -76,8 +77,7 @@ struct swap_config {
 	VEC(struct swap_ignored) ignored;
 	struct swap_matrix *matrix; /* or NULL */
 	struct strv api_keys;
-	struct strv unset; /* variables that it needs, and that our stand-in for its environment
-			      lacks */
+	struct strv unset;	  /* variables that our stand-in for its environment lacks */
 	int health_check_timeout; /* seconds, as enforced */
 	bool logs_upstream;	  /* llama-server's output reaches llama-swap's stdout */
 	struct yaml *root;	  /* all files merged, with macros expanded */

@@ -9,28 +9,14 @@
 #include "swap/private.h"
 #include "swap/swap.h"
 #include "swap/unit.h"
+#include "swap/words.h"
 
 #define PROGRAM "llama-swap"
 
-/* The value of a flag in any of Go's four spellings, or NULL. */
-static const char *flag_value(char *const *argv, const char *name)
-{
-	const char *value = NULL;
-
-	for (; argv && *argv; argv++) {
-		const char *rest =
-			startswith(startswith(*argv, "--") ?: startswith(*argv, "-"), name);
-
-		if (rest && (!*rest || *rest == '='))
-			value = *rest ? rest + 1 : argv[1];
-	}
-	return isempty(value) ? NULL : value;
-}
-
 static char *listen_url(char *const *argv, pid_t pid)
 {
-	const bool tls = flag_value(argv, "tls-cert-file");
-	const char *listen = flag_value(argv, "listen") ?: tls ? ":8443" : ":8080";
+	const bool tls = swap_option(argv, "tls-cert-file");
+	const char *listen = swap_option(argv, "listen") ?: tls ? ":8443" : ":8080";
 	const char *colon = strrchr(listen, ':');
 	AUTOFREE char *bound = colon ? xstrndup(listen, (size_t)(colon - listen)) : NULL;
 	AUTOFREE char *host = colon ? listen_host(pid, bound) : NULL;
@@ -41,7 +27,7 @@ static char *listen_url(char *const *argv, pid_t pid)
 static void read_arguments(char *const *argv, struct swap_service *service)
 {
 	struct swap_context *context = &service->context;
-	const char *config = flag_value(argv, "config"), *dir = flag_value(argv, "config-dir");
+	const char *config = swap_option(argv, "config"), *dir = swap_option(argv, "config-dir");
 
 	if (!config && !dir)
 		config = "config.yaml"; /* the default of the releases that had one */

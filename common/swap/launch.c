@@ -10,6 +10,7 @@
 #include "swap/words.h"
 
 #define MAX_WRAPPERS 4
+#define SERVICE_PATH "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
 /* Programs that take a .gguf file or llama-server's name, and are not it or not here. */
 static const char *const other_programs[] = {
@@ -211,9 +212,13 @@ static bool may_execute(const char *path)
 /* llama-swap looks on its own PATH, not on one in the entry's `env`. */
 static char *find_on_path(const struct swap_context *context, const char *name)
 {
+	const char *own = env_get(context->env.items, "PATH");
 	CLEANUP(strv_done) struct strv dirs = {0};
 
-	strv_split(&dirs, env_get(context->env.items, "PATH") ?: getenv("PATH") ?: "", ":");
+	strv_split(&dirs, own ?: getenv("PATH") ?: "", ":");
+	/* Ours only stands in, and under cron it is shorter than a service's. */
+	if (!own)
+		strv_split(&dirs, SERVICE_PATH, ":");
 	vec_foreach(dir, &dirs) {
 		AUTOFREE char *path = path_join(*dir, name);
 		AUTOFREE char *here = swap_context_path(context, path);

@@ -125,7 +125,10 @@ static int miss_variable(struct swap_config *config, const struct swap_file *fil
 	if (config->context.env_hidden)
 		return 0;
 	if (config->context.env.n || commands_use(file->root, name))
-		return error_set(err, -EINVAL, "the environment variable %s is not set", name);
+		return error_set(err, -EINVAL, "the environment variable %s is not set%s", name,
+				 config->context.env.n
+					 ? ""
+					 : " here; llama-swap's own environment is unknown");
 	if (!strv_contains(&config->unset, name))
 		strv_push(&config->unset, name);
 	return 0;
@@ -283,10 +286,10 @@ static int check_text(const struct expansion *x, const struct yaml *node, const 
 			continue;
 		vec_foreach(macro, &x->macros)
 			if (streq((*macro)->key, name))
-				return yaml_reject(
-					x->err, node,
-					"${%s} is used by a macro defined before it; macros can use only earlier ones, and no loops",
-					name);
+				return yaml_reject(x->err, node,
+						   "${%s} is used by a macro defined before it; "
+						   "macros can use only earlier ones, and no loops",
+						   name);
 		if (streq(name, "PORT"))
 			return yaml_reject(x->err, node, "${PORT} is used here, but not in cmd");
 		return yaml_reject(x->err, node, "unknown macro ${%s}", name);
@@ -357,20 +360,34 @@ static int compare_models(const void *a, const void *b)
 	return strcmp(((const struct swap_model *)a)->id, ((const struct swap_model *)b)->id);
 }
 
+/* Go then sees a map of another type than it expects, and goes on as if it were empty. */
+static void drop_models(struct swap_config *config, struct yaml *models, const struct yaml *culprit)
+{
+	*vec_push(&config->ignored) = (struct swap_ignored){
+		.key = xstrdup("every model"),
+		.hint = xasprintf("the id %s needs quotes", culprit->key),
+		.file = culprit->place.file,
+		.line = culprit->place.line,
+		.grave = true,
+	};
+	yaml_foreach(entry, models)
+		yaml_node_free(entry);
+	vec_done(&models->children);
+}
+
 static int list_models(struct swap_config *config, struct error *err)
 {
-	const struct yaml *models = yaml_get(config->root, "models");
+	struct yaml *models = yaml_get(config->root, "models");
 
 	if (models && models->kind != YAML_MAP)
 		return yaml_reject(err, models, "models must be a map of ids to entries");
-	yaml_foreach(entry, models) {
-		if (entry->typed_key)
-			return yaml_reject(
-				err, entry,
-				"the id %s needs quotes; without them llama-swap drops every model",
-				entry->key);
+	yaml_foreach(entry, models)
+		if (entry->typed_key) {
+			drop_models(config, models, entry);
+			break;
+		}
+	yaml_foreach(entry, models)
 		*vec_push(&config->models) = (struct swap_model){.id = entry->key, .node = entry};
-	}
 	vec_sort(&config->models, compare_models);
 	return 0;
 }

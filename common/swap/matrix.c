@@ -169,11 +169,15 @@ static int check_names(const struct parser *parser, const struct yaml *node)
 					   "the var %s names an unknown model, %s", var->key,
 					   var->text);
 	}
-	yaml_foreach(cost, yaml_get(node, "evict_costs"))
+	yaml_foreach(cost, yaml_get(node, "evict_costs")) {
 		if (!resolve(parser, cost->key))
 			return yaml_reject(parser->err, cost,
 					   "evict_costs names an unknown var or model, %s",
 					   cost->key);
+		if (strtod(cost->text, NULL) < 1)
+			return yaml_reject(parser->err, cost, "the cost of %s must be 1 or more",
+					   cost->key);
+	}
 	return yaml_size(parser->sets) ? 0
 				       : yaml_reject(parser->err, node, "the matrix has no sets");
 }

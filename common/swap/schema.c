@@ -33,6 +33,7 @@ struct field {
 	const struct field *fields;
 	const char *choices; /* the texts allowed, separated by ", " */
 	const char *futile;  /* why the key has no effect although it is known */
+	bool may_be_empty;   /* instead of a choice */
 };
 
 #define FIELDS(...) ((const struct field[]){__VA_ARGS__, {0}})
@@ -99,20 +100,20 @@ static const struct field group[] = {
 
 static const struct field matrix[] = {
 	{"vars", TEXT, MAP_OF},
-	{"evict_costs", POSITIVE, MAP_OF},
+	{"evict_costs", INTEGER, MAP_OF},
 	{"sets", TEXT, MAP_OF},
 	{0},
 };
 
 static const struct field scheduler[] = {
-	{"use", TEXT, .choices = "fifo"},
+	{"use", TEXT, .choices = "fifo", .may_be_empty = true},
 	{"settings", RECORD, SINGLE,
 	 FIELDS({"fifo", RECORD, SINGLE, FIELDS({"priority", INTEGER, MAP_OF})})},
 	{0},
 };
 
 static const struct field router[] = {
-	{"use", TEXT, .choices = "group, matrix"},
+	{"use", TEXT, .choices = "group, matrix", .may_be_empty = true},
 	{"settings", RECORD, SINGLE,
 	 FIELDS({"groups", RECORD, MAP_OF, group}, {"matrix", RECORD, SINGLE, matrix})},
 	{0},
@@ -317,7 +318,8 @@ static int check_single(const struct position *at, const struct field *field,
 
 	if (wanted)
 		return yaml_reject(at->err, node, "%s must be %s", at->path, wanted);
-	if (field->choices && !is_choice(node->text, field->choices))
+	if (field->choices && !is_choice(node->text, field->choices) &&
+	    (*node->text || !field->may_be_empty))
 		return yaml_reject(at->err, node, "%s must be one of: %s", at->path,
 				   field->choices);
 	return field->shape == RECORD ? check_record(at, field->fields, node) : 0;

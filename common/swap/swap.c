@@ -41,7 +41,7 @@ int swap_open(const struct settings *settings, struct swap *ret, struct error *e
 	if (given_url && url_base(given_url, &url, err) < 0)
 		return error_wrap(err, -EINVAL, "swap-url");
 	*ret = (struct swap){0};
-	swap_discover(settings, &ret->service, &undiscovered);
+	ret->service_status = swap_discover(settings, &ret->service, &undiscovered);
 	ret->config_status = load_config(settings->value[SETTING_CONFIG], &undiscovered, ret);
 	ret->api.url = url ?: xstrdup(ret->service.url);
 	if (!ret->api.url)

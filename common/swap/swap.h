@@ -19,8 +19,7 @@ struct swap_service {
 	char *url;  /* from -listen, on loopback where it listens everywhere; or NULL */
 	char *unit; /* "llama-swap.service", or NULL */
 	bool user_unit;
-	char *config_name; /* -config as written, if the folder that it starts from is closed to us
-			    */
+	char *config_name; /* -config as written, if its working folder is closed to us */
 };
 
 /*
@@ -32,7 +31,8 @@ int swap_discover(const struct settings *settings, struct swap_service *ret, str
 void swap_service_done(struct swap_service *service);
 
 struct swap {
-	struct swap_service service; /* zeroed if none was discovered */
+	struct swap_service service; /* zeroed if none was discovered, and then: */
+	int service_status;	     /* as swap_discover() */
 	struct swap_config *config;  /* or NULL, and then: */
 	int config_status;	     /* as swap_config_load(); -ESRCH if there is no file to try */
 	struct error config_error;

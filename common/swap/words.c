@@ -74,3 +74,17 @@ void swap_split(const char *cmd, struct strv *words)
 	if (in_word)
 		strv_take(words, strbuf_take(&word));
 }
+
+const char *swap_option(char *const *argv, const char *name)
+{
+	const char *value = NULL;
+
+	for (; argv && *argv; argv++) {
+		const char *rest =
+			startswith(startswith(*argv, "--") ?: startswith(*argv, "-"), name);
+
+		if (rest && (!*rest || *rest == '='))
+			value = *rest ? rest + 1 : argv[1];
+	}
+	return isempty(value) ? NULL : value;
+}

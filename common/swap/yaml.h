@@ -33,6 +33,7 @@ struct yaml {
 	char *text; /* a scalar, as Go would print it; "" for the other kinds */
 	VEC(struct yaml *) children;
 	struct yaml_place place;
+	int sequel;	/* in a root: the line from which the file is not read, or 0 */
 	bool block;	/* a scalar under | or > */
 	bool anchored;	/* it, or something inside it, has an anchor */
 	bool inherited; /* it came through a merge key */

@@ -14,6 +14,8 @@
 #define MAX_DEPTH 64
 #define MAX_EXPANDED (32 * MIB)
 #define MAX_KEYS 10000 /* in one map */
+#define MAX_MENDS 100
+#define MAX_REPARSED (8 * MIB)
 
 struct builder {
 	const char *file;
@@ -306,6 +308,21 @@ static int check_characters(const char *file, const char *text, struct error *er
 	return 0;
 }
 
+/*
+ * The line of what follows the first document, or 0. Go never looks there. A "---" ends a document,
+ * and so does a line that is indented less than the first one.
+ */
+static int find_sequel(struct builder *b)
+{
+	do
+		if (next_event(b) < 0)
+			return (int)b->parser.problem_mark.line + 1;
+	while (b->event.type == YAML_DOCUMENT_START_EVENT ||
+	       b->event.type == YAML_DOCUMENT_END_EVENT ||
+	       (b->event.type == YAML_SCALAR_EVENT && !b->event.data.scalar.length));
+	return b->event.type == YAML_STREAM_END_EVENT ? 0 : (int)b->event.start_mark.line + 1;
+}
+
 static int build_document(struct builder *b, struct yaml **ret)
 {
 	CLEANUP(yaml_node_freep) struct yaml *root = NULL;
@@ -319,20 +336,68 @@ static int build_document(struct builder *b, struct yaml **ret)
 		return yaml_parse(b->file, "~", ret, b->err);
 	if (r < 0 || (r = build_node(b, 0, &root)) < 0 || (r = next_event(b)) < 0)
 		return r;
+	root->sequel = find_sequel(b);
 	*ret = TAKE(root);
 	return 0;
 }
 
-int yaml_parse(const char *file, const char *text, struct yaml **ret, struct error *err)
+/* Whether nothing but white space lies between `at` and a line that is a comment. */
+static bool follows_comment(const char *text, const char *at)
 {
-	if (check_characters(file, text, err) < 0)
-		return -EINVAL;
-	text = startswith(text, "\uFEFF") ?: text;
+	while (at > text && isspace((unsigned char)at[-1]))
+		at--;
+	while (at > text && at[-1] != '\n')
+		at--;
+	return at[strspn(at, " \t")] == '#';
+}
 
+/* If libyaml has stopped at something that Go takes, the text in a form that both take. */
+static char *mend(struct builder *b)
+{
+	const char *at = text_at(b, &b->parser.problem_mark);
+	const int before = (int)(at - b->text), blanks = (int)strspn(at, WHITESPACE);
+
+	if (b->parser.error != YAML_SCANNER_ERROR)
+		return NULL;
+	if (startswith(at, "\\'"))
+		return xasprintf("%.*s%s", before, b->text, at + 1);
+	if (startswith(at, ":}") || startswith(at, ":,"))
+		return xasprintf("%.*s: %s", before, b->text, at + 1);
+	if (*at == '\t' && at[blanks] == '#' && follows_comment(b->text, at))
+		return xasprintf("%.*s%s", before, b->text, at + strspn(at, " \t"));
+	return NULL;
+}
+
+static int parse_text(const char *file, const char *text, struct yaml **ret, char **ret_mended,
+		      struct error *err)
+{
 	CLEANUP(builder_done) struct builder b = {file, text, .at = text, .err = err};
 
 	if (!yaml_parser_initialize(&b.parser))
 		return error_set(err, -ENOMEM, "out of memory");
 	yaml_parser_set_input_string(&b.parser, (const unsigned char *)text, strlen(text));
-	return build_document(&b, ret);
+
+	const int r = build_document(&b, ret);
+
+	*ret_mended = r < 0 ? mend(&b) : NULL;
+	return r;
+}
+
+int yaml_parse(const char *file, const char *text, struct yaml **ret, struct error *err)
+{
+	AUTOFREE char *current = xstrdup(startswith(text, "\uFEFF") ?: text);
+
+	if (check_characters(file, text, err) < 0)
+		return -EINVAL;
+	for (size_t parsed = 0, n = 0; parsed <= MAX_REPARSED && n <= MAX_MENDS; n++) {
+		char *mended = NULL;
+		const int r = parse_text(file, current, ret, &mended, err);
+
+		if (!mended)
+			return r;
+		parsed += strlen(current);
+		str_set(&current, mended);
+	}
+	return error_set(err, -E2BIG,
+			 "%s: too many places that only Go takes for YAML, such as \\'", file);
 }

@@ -44,6 +44,12 @@ REJECTED = [
     "macros: {p: '${q}', q: '${p}'}\nmodels: {a: {cmd: 'x ${PORT} ${p}'}}",
     "logLevel: info\nlogLevel: debug",
 ]
+ACCEPTED = [
+    'models: {a: {cmd: "x ${PORT}"}}# a comment without a space',
+    '# one\n\t# two\nmodels: {a: {cmd: "x ${PORT} it\\\'s", metadata: {b:}}}',
+    "models: {a: {cmd: 'x ${PORT}'}, 3.5: {cmd: 'x ${PORT}'}}",
+    " logLevel: info\nmodels: {a: {cmd: 'x ${PORT}'}}",
+]
 
 
 def test_command_lines_are_those_that_llama_swap_starts(
@@ -74,6 +80,18 @@ def test_what_llama_swap_rejects_is_a_config_error(llamavet, start_swap, tmp_pat
     assert subprocess.run(argv, timeout=PATIENCE, check=False).returncode == 1
     result = llamavet("vram", "--json", "--config", config)
     assert [finding["cause"] for finding in result.json["findings"]] == ["config-error"]
+
+
+@pytest.mark.parametrize("text", ACCEPTED)
+def test_what_llama_swap_accepts_gives_the_same_models(llamavet, start_swap, text):
+    swap = start_swap({})
+    swap.stop()
+    swap.config.write_text(text)
+    swap.start()
+    result = llamavet("vram", "--json", "--config", swap.config).json
+    assert "config-error" not in [finding["cause"] for finding in result["findings"]]
+    served = swap.get("/v1/models")["data"] or []
+    assert [model["id"] for model in result["models"]] == [model["id"] for model in served]
 
 
 def test_a_loaded_models_logged_sizes_stand_beside_the_predicted(llamavet, start_swap, slow_model):

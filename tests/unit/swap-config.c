@@ -102,11 +102,12 @@ TEST(what_llama_swap_rejects_is_rejected)
 		{MODEL "\tttl: 5\n", "not YAML"},
 		{"a:\n%\xff b:\n", "c.yaml:2: not UTF-8"},
 		{"# \033[0m\n", "a control character"},
-		{" logLevel: info\n" MODEL, "not YAML"},
 		{"models:\n  a:\n    cmd: x --port 1\n", "needs ${PORT} in its cmd, or a proxy"},
 		{"models:\n  a:\n    cmd: |\n      x ${PORT}\n      # ${env.UNSET}\n",
 		 "UNSET is not set"},
-		{"models:\n  3.5:\n    cmd: x ${PORT}\n", "needs quotes"},
+		{MODEL "    name: \"x\"\n\t# after no comment\n", "not YAML"},
+		{MODEL "    name: 'open\n", "from line 4"},
+		{MODEL "matrix: {evict_costs: {a: 0}, sets: {s: a}}\n", "1 or more"},
 		{"macros: {p: '${q}', q: '${p}'}\n" MODEL "    name: ${p}\n", "no loops"},
 		{"macros: {p: '${p}'}\n", "uses itself"},
 		{"macros: {PORT: 1}\n", "reserved"},
@@ -128,6 +129,56 @@ TEST(what_llama_swap_rejects_is_rejected)
 		assert_int_equal(try_parse((*c)[0], &config, &err), -EINVAL);
 		assert_contains(err.message, (*c)[1]);
 	}
+}
+
+TEST(what_llama_swap_takes_is_taken)
+{
+	static const char *const cases[][2] = {
+		{MODEL "    name: \"x\"# comment\n", "x"},
+		{MODEL "    aliases: [b,# comment\n  c]# comment\n", ""},
+		{MODEL "    name: |-# comment\n      x\n", "x"},
+		{MODEL "    name:\n    |-\n      x\n", "x"},
+		{MODEL "    name: \"x\n\ty\"\n", "x y"},
+		{MODEL "    description: é\n    name: \"it\\'s \\'x\\'\"\n", "it's 'x'"},
+		{MODEL "    # one\n\t# two\n\t\n    # three\n    name: x\n", "x"},
+		{MODEL "    aliases:\n    - b\n    -\n", ""},
+		{MODEL "    metadata: {a:}\n", ""},
+		{MODEL "routing: {router: {use: ''}}\n", ""},
+		{MODEL "---\nsecond: [\n", ""},
+	};
+
+	array_foreach(c, cases) {
+		AUTOCONFIG config = parse((*c)[0]);
+
+		assert_string_equal(swap_config_model(config, "a")->name, (*c)[1]);
+	}
+}
+
+TEST(what_follows_the_first_document_is_ignored)
+{
+	AUTOCONFIG indented = parse(" logLevel: info\n" MODEL);
+	AUTOCONFIG second = parse(MODEL "---\nlogLevel: info\n");
+	AUTOCONFIG closed = parse("---\n" MODEL "---\n# the end\n");
+
+	assert_int_equal(indented->models.n, 0);
+	assert_int_equal(indented->ignored.items[0].line, 2);
+	assert_true(indented->ignored.items[0].grave);
+	assert_int_equal(second->ignored.items[0].line, 5);
+	assert_false(second->ignored.items[0].grave);
+	assert_int_equal(closed->ignored.n, 0);
+}
+
+TEST(mending_has_a_limit)
+{
+	CLEANUP(strbuf_done) struct strbuf text = {0};
+	struct swap_config *config;
+	struct error err;
+
+	strbuf_puts(&text, MODEL "    name: \"");
+	for (int i = 0; i < 101; i++)
+		strbuf_puts(&text, "\\'");
+	strbuf_puts(&text, "\"\n");
+	assert_int_equal(try_parse(text.data, &config, &err), -E2BIG);
 }
 
 TEST(ignored_keys_come_with_a_hint)
@@ -270,7 +321,9 @@ RUN_TESTS(cmocka_unit_test(commands_split_without_a_shell),
 	  cmocka_unit_test(ports_follow_the_bytewise_order_of_ids),
 	  cmocka_unit_test(names_lead_to_models_and_peers),
 	  cmocka_unit_test(what_llama_swap_rejects_is_rejected),
-	  cmocka_unit_test(ignored_keys_come_with_a_hint),
+	  cmocka_unit_test(what_llama_swap_takes_is_taken),
+	  cmocka_unit_test(what_follows_the_first_document_is_ignored),
+	  cmocka_unit_test(mending_has_a_limit), cmocka_unit_test(ignored_keys_come_with_a_hint),
 	  cmocka_unit_test(every_secret_is_registered), cmocka_unit_test(filters_change_a_request),
 	  cmocka_unit_test(groups_decide_by_the_model_that_loads),
 	  cmocka_unit_test(a_matrix_allows_any_subset_of_a_set),
