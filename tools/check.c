@@ -38,8 +38,7 @@ static int run(const struct cli *cli, const struct check_options *options, struc
 		return STATUS_UNKNOWN;
 	}
 	print(check, cli->json);
-	/* What was not delivered stays new. A state that cannot be written is among the findings.
-	 */
+	/* Undelivered news stays new. A state that cannot be written is among the findings. */
 	if (out_flush())
 		check_commit(check, NULL);
 	return report_status(&check->report);
@@ -65,15 +64,13 @@ int main(int argc, char **argv)
 	};
 	const struct cli_command command = {
 		.usage = "[OPTION...]",
-		.about =
-			"Check Open WebUI, llama-swap and every model, and warn before users notice.",
+		.about = "Check Open WebUI, llama-swap and every model before users notice.",
 		.options = table,
 		.uses = USES_WEBUI | USES_SWAP | USES_GPU | USES(UNIT) | USES(CONNECTION) |
 			USES(NOTIFY) | USES(STATE_DIR),
-		.examples =
-			"llamavet check\n"
-			"llamavet check --cron --notify https://ntfy.sh/my-topic\n"
-			"llamavet check --prometheus /var/lib/prometheus/node-exporter/llamavet.prom",
+		.examples = "llamavet check\n"
+			    "llamavet check --cron --notify https://ntfy.sh/my-topic\n"
+			    "llamavet check --prometheus /var/lib/node_exporter/llamavet.prom",
 	};
 	CLEANUP(cli_done) struct cli cli = {0};
 	CLEANUP(check_done) struct check check = {0};

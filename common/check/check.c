@@ -68,9 +68,8 @@ static void note_lost_state(struct check *check)
 int check_run(const struct settings *settings, const struct check_options *options,
 	      struct check *check, struct error *err)
 {
-	const usec_t timeout = options->timeout
-				       ?: options->probes.n ? PROBING_TIMEOUT
-							    : DEFAULT_TIMEOUT;
+	const usec_t usual = options->probes.n ? PROBING_TIMEOUT : DEFAULT_TIMEOUT;
+	const usec_t timeout = options->timeout ?: usual;
 	const char *url = webhook(settings, options);
 	const char *name = state_name(options, url);
 	struct error why;
@@ -82,7 +81,7 @@ int check_run(const struct settings *settings, const struct check_options *optio
 				  err)) < 0)
 		return r;
 
-	const usec_t now = clock_now();
+	const usec_t now = clock_now(), last_known = MIN(check->state.lost ?: now, now);
 
 	check->deadline = check->started + timeout;
 	check->scene = (struct scene){
@@ -90,8 +89,7 @@ int check_run(const struct settings *settings, const struct check_options *optio
 		.logs = options->logs.items,
 		.probes = options->probes.items,
 		.now = now,
-		.since = options->since
-				 ?: MAX(MIN(check->state.lost ?: now, now) - FIRST_LOOK_BACK, 1),
+		.since = options->since ?: MAX(last_known - FIRST_LOOK_BACK, 1),
 		.rewind = options->since && !options->cron && !url,
 		.deadline = check->deadline - (url ? timeout / WEBHOOK_SHARE : 0),
 		.state_path = check->state.path,

@@ -34,7 +34,8 @@ struct check {
 	struct check_state state;
 	struct scene scene;
 	struct watch watches[WATCH_COUNT];
-	bool abandoned; /* a thread is still at work, so nothing may be freed */
+	bool redirected; /* the settings name other sources than at the last run */
+	bool abandoned;	 /* a thread is still at work, so nothing may be freed */
 
 	struct report report;
 	VEC(struct problem) problems;
@@ -65,5 +66,7 @@ void check_reconcile(struct check *check);
 void check_count_events(struct check *check);
 int check_write_metrics(const struct check *check, const char *path, struct error *err);
 int check_notify(struct check *check, const char *url, struct error *err);
+/* The body of a post to Slack or Discord; NULL for a webhook that takes the text as it is. */
+char *check_webhook_json(const char *url, const char *title, const char *text);
 
 extern const char *const watch_names[WATCH_COUNT];

@@ -1,10 +1,13 @@
 /* Runs the watches under one deadline, and joins what they have found into one report. */
 #include <pthread.h>
 #include <time.h>
+#include <unistd.h>
 
+#include "base/secret.h"
 #include "check/check.h"
 
 #define LONGEST_REPLY (5 * MINUTE)
+#define TOO_SLOW "no answer within the timeout"
 
 const char *const watch_names[WATCH_COUNT] = {
 	[WATCH_SWAP] = "llama-swap", [WATCH_WEBUI] = "Open WebUI",  [WATCH_CONFIG] = "config",
@@ -127,28 +130,71 @@ static void report_blind(struct check *check, enum watch_id id, const char *reas
 	finding_summary(f, "Nothing is known of %s: %s.", watch_names[id], reason);
 }
 
+/* A slip in a crontab must not leave a source unwatched for good. An empty log is no slip. */
+static bool was_asked_for(const struct scene *scene, const struct watch *watch)
+{
+	switch (watch->id) {
+	case WATCH_CONFIG:
+		return scene->settings->value[SETTING_CONFIG];
+	case WATCH_CHATS:
+		return scene->settings->value[SETTING_DB];
+	case WATCH_JOURNAL:
+		for (char *const *log = scene->logs; log && *log; log++)
+			if (!streq(*log, "-") && access(*log, R_OK) < 0)
+				return true;
+		return false;
+	default:
+		return watch->id == WATCH_PROBE;
+	}
+}
+
 /* Going blind must not look like good health, unless a finding already accounts for it. */
 static void report_blindness(struct check *check, const bool *finished)
 {
 	const bool down = report_find(&check->report, CAUSE_SERVICE_DOWN, NULL);
 
+	/* A healthy card says nothing about the stack. */
+	check->report.undecided =
+		check->read.n == strv_contains(&check->read, watch_names[WATCH_MEMORY]);
 	for (enum watch_id id = 0; id < WATCH_COUNT; id++) {
 		const struct watch *watch = &check->watches[id];
 		const cJSON *before = json_get(check->state.data, watch_names[id]);
 
 		if (!finished[id])
-			report_unread(&check->report, watch_names[id],
-				      "no answer within the timeout");
-		if (down)
+			report_unread(&check->report, watch_names[id], TOO_SLOW);
+		if (down || (finished[id] && watch->status >= 0))
 			continue;
 		if (!finished[id])
-			report_blind(check, id, "no answer within the timeout");
-		else if (watch->status < 0 && json_bool(before, "read", false))
+			report_blind(check, id, TOO_SLOW);
+		else if (json_bool(before, "read", false) ||
+			 (was_asked_for(&check->scene, watch) && !check->report.undecided))
 			report_blind(check, id, watch->error.message);
 	}
-	/* A healthy card says nothing about the stack. */
-	check->report.undecided =
-		check->read.n == strv_contains(&check->read, watch_names[WATCH_MEMORY]);
+}
+
+/* What other settings led to is not missing now. How far each source was read is kept. */
+static void note_sources(struct check *check)
+{
+	static const enum setting naming[] = {SETTING_CONFIG, SETTING_SWAP_URL,	 SETTING_UNIT,
+					      SETTING_DB,     SETTING_WEBUI_URL, SETTING_DISCOVERY};
+	CLEANUP(strbuf_done) struct strbuf names = {0};
+	cJSON *state = check->state.data;
+
+	array_foreach(id, naming)
+		strbuf_printf(&names, "%s\n", check->settings->value[*id] ?: "");
+	vec_foreach(log, &check->options->logs)
+		strbuf_printf(&names, "%s\n", *log);
+
+	AUTOFREE char *sources = secret_mask(names.data);
+
+	check->redirected = !streq(json_string(state, "sources"), sources);
+	if (!check->redirected)
+		return;
+	json_set(state, "sources", cJSON_CreateString(sources));
+	array_foreach(name, watch_names) {
+		cJSON_DeleteItemFromObjectCaseSensitive(json_get(state, *name), "read");
+		cJSON_DeleteItemFromObjectCaseSensitive(json_get(state, *name), "discovered");
+	}
 }
 
 int check_gather(struct check *check, struct error *err)
@@ -163,6 +209,7 @@ int check_gather(struct check *check, struct error *err)
 				 "llama-swap's config was not read within the timeout");
 	if (check->watches->status < 0)
 		return error_set(err, check->watches->status, "%s", check->watches->error.message);
+	note_sources(check);
 	check->scene.swap.api.timeout = scene_patience(&check->scene);
 	for (enum watch_id id = 0; id < WATCH_COUNT; id++) {
 		const cJSON *memory = json_get(check->state.data, watch_names[id]);

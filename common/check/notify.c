@@ -11,25 +11,46 @@
 #define MAX_MESSAGE 1800
 #define MAX_OUTBOX (256 * KIB)
 
-/* Services that want JSON, with the member that holds the text. The rest get it plain. */
+/* A model's name comes from a chat, and must not turn into a link or call a whole channel. */
+static void fill_slack(cJSON *document, const char *text)
+{
+	CLEANUP(strbuf_done) struct strbuf b = {0};
+
+	for (; *text; text++)
+		if (strchr("&<>", *text))
+			strbuf_puts(&b, *text == '&' ? "&amp;" : *text == '<' ? "&lt;" : "&gt;");
+		else
+			strbuf_putc(&b, *text);
+	json_add_string(document, "text", strbuf_str(&b));
+	json_add_bool(document, "mrkdwn", false);
+}
+
+static void fill_discord(cJSON *document, const char *text)
+{
+	json_add_string(document, "content", text);
+	json_add_array(json_add_object(document, "allowed_mentions"), "parse");
+}
+
+/* The services that want JSON, by their domains. The rest get plain text. */
 static const struct {
-	const char *host;
-	const char *member;
+	const char *domain;
+	void (*fill)(cJSON *document, const char *text);
 } json_hooks[] = {
-	{"hooks.slack.com", "text"},
-	{"discord.com", "content"},
+	{".hooks.slack.com", fill_slack},
+	{".discord.com", fill_discord},
+	{".discordapp.com", fill_discord},
 };
 
-static char *make_body(const char *url, const char *machine, const char *text)
+char *check_webhook_json(const char *url, const char *title, const char *text)
 {
-	AUTOFREE char *host = url_host(url);
+	AUTOFREE char *host = url_host(url), *dotted = xasprintf(".%s", host ?: "");
 
 	array_foreach(hook, json_hooks)
-		if (streq(host, hook->host)) {
+		if (endswith(dotted, hook->domain)) {
 			AUTOJSON cJSON *document = must_exist(cJSON_CreateObject());
-			AUTOFREE char *titled = xasprintf("llamavet on %s\n%s", machine, text);
+			AUTOFREE char *titled = xasprintf("%s\n%s", title, text);
 
-			json_add_string(document, hook->member, titled);
+			hook->fill(document, titled);
 			return json_format(document, false);
 		}
 	return NULL;
@@ -42,10 +63,11 @@ static int post(const char *url, const char *text, usec_t timeout, struct error 
 	gethostname(name, sizeof(name) - 1);
 
 	AUTOFREE char *machine = text_line(name, 0);
-	AUTOFREE char *title = xasprintf("Title: llamavet on %s", machine);
-	AUTOFREE char *json = make_body(url, machine, text);
+	AUTOFREE char *title = xasprintf("llamavet on %s", machine);
+	AUTOFREE char *header = xasprintf("Title: %s", title);
+	AUTOFREE char *json = check_webhook_json(url, title, text);
 	const char *const headers[] = {
-		"Content-Type: text/plain; charset=utf-8", title,
+		"Content-Type: text/plain; charset=utf-8", header,
 		strstr(text, "CRITICAL: ") ? "Priority: high" : "Priority: default", NULL};
 	const struct http_request request = {url, .body = json ?: text,
 					     .headers = json ? NULL : headers, .timeout = timeout};

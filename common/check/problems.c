@@ -42,7 +42,7 @@ static void keep_open(struct check *check, struct problem *problem, const cJSON 
 			   !streq(json_string(known, "severity"), status_name(STATUS_CRITICAL));
 	cJSON *record = describe(problem->source, f);
 
-	problem->fresh = !known || worse;
+	problem->fresh = !known || worse || json_bool(f->extra, "new", false);
 	json_add_int(record, "since", json_int(known, "since", check->scene.now));
 	if (json_get(check->open, id) && f->severity != STATUS_CRITICAL)
 		cJSON_Delete(record);
@@ -74,16 +74,15 @@ void check_reconcile(struct check *check)
 		problem->fresh = problem->event;
 		if (!problem->event)
 			keep_open(check, problem, before);
-		f->extra = f->extra ?: must_exist(cJSON_CreateObject());
-		json_set(f->extra, "event", cJSON_CreateBool(problem->event));
-		json_set(f->extra, "new", cJSON_CreateBool(problem->fresh));
+		finding_note(f, "event", cJSON_CreateBool(problem->event));
+		finding_note(f, "new", cJSON_CreateBool(problem->fresh));
 	}
 	json_foreach(record, before) {
 		if (!record->string || json_get(check->open, record->string))
 			continue;
 		if (was_looked_for(check, record))
 			json_add(check->recovered, NULL, cJSON_Duplicate(record, true));
-		else
+		else if (!check->redirected)
 			json_add(check->open, record->string, cJSON_Duplicate(record, true));
 	}
 	check->newly_blind =

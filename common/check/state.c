@@ -60,8 +60,7 @@ int check_state_open(const struct settings *settings, const char *name, usec_t d
 	return 0;
 }
 
-/* There is no fsync(): a state that a power cut takes back only makes the next run repeat itself.
- */
+/* No fsync(): a state that a power cut takes back only makes the next run repeat itself. */
 int check_state_stage(const struct check_state *state, struct error *err)
 {
 	if (!state->path)

@@ -216,13 +216,13 @@ static void report_reply(const struct scene *scene, struct triage *triage, size_
 			 const struct failure *failure, struct watch *watch)
 {
 	const struct reading reading = message_reading(&failure->reply);
-	CLEANUP(finding_freep)
-	struct finding *cause =
-		number < MAX_TRIAGED && scene->deadline - clock_monotonic() >
-						2 * scene->swap.api.timeout / 3
-			? triage_cause(triage, &failure->reply)
-			: finding_new(reading.cause, reading.confidence, failure->reply.model);
+	const usec_t left = scene->deadline - clock_monotonic();
+	CLEANUP(finding_freep) struct finding *cause = NULL;
 
+	if (number < MAX_TRIAGED && left > 2 * scene->swap.api.timeout / 3)
+		cause = triage_cause(triage, &failure->reply);
+	else
+		cause = finding_new(reading.cause, reading.confidence, failure->reply.model);
 	if (cause)
 		add_reply(watch, failure, cause);
 }

@@ -29,6 +29,8 @@ static void check_presence(const struct scene *scene, const struct gpu_set *gpus
 
 	struct finding *f = report_add(&watch->report, CAUSE_GPU_MISSING, CONFIDENCE_PROVED, NULL);
 
+	/* What did not fit the card has not recovered by its going. */
+	watch->partial = true;
 	if (*gpus->problem) {
 		finding_summary(f, "The GPU cannot be read: %s.", gpus->problem);
 		return;
@@ -119,7 +121,7 @@ static void note_files(const struct fleet_entry *entry, cJSON *files)
 		json_set(files, entry->last_file, cJSON_CreateTrue());
 }
 
-/* Leaves in `notes` each model's figures and, if all is well, what that rests on. */
+/* Remembers each model's figures and, if all is well, what that rests on. */
 static void survey(const struct scene *scene, struct fleet *fleet, struct watch *watch)
 {
 	CLEANUP(report_done) struct report found = {0};

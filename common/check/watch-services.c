@@ -7,6 +7,7 @@
 #include "net/url.h"
 #include "registry/sync.h"
 #include "replay/exchange.h"
+#include "swap/words.h"
 #include "webui/discover.h"
 
 #define DEFAULT_HEALTH_TIMEOUT 120
@@ -19,14 +20,14 @@ static struct finding *report_down(struct watch *watch, const char *service, con
 	finding_subject(f, service);
 	finding_summary(f, "%s does not answer: %s.", service, why);
 	watch_gauge(watch, GAUGE_SERVICE_UP, service, 0);
+	watch->partial = true;
 	return f;
 }
 
 /* A service that discovery found once is down, not absent, when it finds none. */
-static bool was_discovered(const struct scene *scene, const struct watch *watch)
+static bool was_discovered(const struct watch *watch)
 {
-	return settings_may_discover(scene->settings) &&
-	       json_bool(watch->memory, "discovered", false);
+	return json_bool(watch->memory, "discovered", false);
 }
 
 static usec_t process_start(const struct scene *scene, const char *model)
@@ -66,12 +67,15 @@ static void check_transition(const struct scene *scene, const struct swap_proces
 			FMT_DURATION(scene->now - since), FMT_DURATION(limit));
 }
 
-static void swap_is_down(const struct scene *scene, struct watch *watch, const char *why)
+static void swap_is_down(const struct scene *scene, struct watch *watch, int r, const char *why)
 {
 	const struct swap_service *service = &scene->swap.service;
 	struct finding *f = report_down(watch, "llama-swap", why);
 
-	if (service->unit)
+	if (r == -ENOENT || r == -EBADMSG)
+		finding_fix(f,
+			    "Something else answers there. Correct --swap-url, or free the port.");
+	else if (service->unit)
 		finding_fix(f, "Run llamavet journal to see why, then systemctl %srestart %s.",
 			    service->user_unit ? "--user " : "", service->unit);
 }
@@ -79,23 +83,23 @@ static void swap_is_down(const struct scene *scene, struct watch *watch, const c
 int watch_swap(const struct scene *scene, struct watch *watch)
 {
 	const struct swap *swap = &scene->swap;
+	const bool absent = !swap->service.pid && swap->service_status != -ENOTUNIQ;
 	CLEANUP(swap_running_done) struct swap_running running = {0};
 	AUTOJSON cJSON *before = cJSON_DetachItemFromObjectCaseSensitive(watch->memory, "changing");
 
 	if (swap->service.pid)
 		json_set(watch->memory, "discovered", cJSON_CreateTrue());
-	if (!swap->api.url &&
-	    (swap->service.pid || swap->service.unit || !was_discovered(scene, watch)))
-		return error_set(&watch->error, -ESRCH, "%s", swap->api_error.message);
-	if (!swap->api.url) {
-		swap_is_down(scene, watch, "its process is gone");
+	if (!swap->api.url && absent && was_discovered(watch)) {
+		swap_is_down(scene, watch, -ESRCH, "its process is gone");
 		return 0;
 	}
+	if (!swap->api.url)
+		return error_set(&watch->error, -ESRCH, "%s", swap->api_error.message);
 
 	const int r = swap_list_running(&swap->api, &running, &watch->error);
 
 	if (r < 0 && r != -EACCES) {
-		swap_is_down(scene, watch, watch->error.message);
+		swap_is_down(scene, watch, r, watch->error.message);
 		return 0;
 	}
 	watch_gauge(watch, GAUGE_SERVICE_UP, "llama-swap", 1);
@@ -106,17 +110,6 @@ int watch_swap(const struct scene *scene, struct watch *watch)
 		if (streq(process->state, "starting") || streq(process->state, "stopping"))
 			check_transition(scene, process, before, watch);
 	return 0;
-}
-
-static const char *word_after(const struct strv *argv, const char *flag)
-{
-	for (size_t i = 0; i < argv->n; i++) {
-		const char *rest = startswith(argv->items[i], flag);
-
-		if (rest && (!*rest || *rest == '='))
-			return *rest ? rest + 1 : argv->items[i + 1];
-	}
-	return NULL;
 }
 
 /* The URL of the Open WebUI that runs here. -ENOMEDIUM means that surely none does. */
@@ -136,8 +129,8 @@ static int discover_webui(char **ret, struct error *err)
 		return error_set(err, -ENOMEDIUM, "no Open WebUI is running here");
 
 	/* Its start script always passes a port; `open-webui serve` has this one by default. */
-	const char *port = word_after(&argv, "--port") ?: "8080";
-	AUTOFREE char *host = listen_host(where.pid, word_after(&argv, "--host"));
+	const char *port = swap_option(argv.items, "port") ?: "8080";
+	AUTOFREE char *host = listen_host(where.pid, swap_option(argv.items, "host"));
 
 	if (!host)
 		return error_set(err, -EHOSTUNREACH,
@@ -165,9 +158,9 @@ static int find_webui(const struct scene *scene, struct watch *watch, char **ret
 int watch_webui(const struct scene *scene, struct watch *watch)
 {
 	AUTOFREE char *base = NULL;
-	const int r = find_webui(scene, watch, &base);
+	int r = find_webui(scene, watch, &base);
 
-	if (r == -ENOMEDIUM && was_discovered(scene, watch)) {
+	if (r == -ENOMEDIUM && was_discovered(watch)) {
 		report_down(watch, "Open WebUI", "its process is gone");
 		return 0;
 	}
@@ -177,20 +170,49 @@ int watch_webui(const struct scene *scene, struct watch *watch)
 	AUTOFREE char *url = url_join(base, "/health");
 	const struct http_request request = {url, .timeout = scene_patience(scene)};
 
-	if (http_json(&request, NULL, NULL, &watch->error) < 0)
+	r = http_json(&request, NULL, NULL, &watch->error);
+	/* Open WebUI leaves /health open, so a refusal is that of a login in front of it. */
+	if (r == -EACCES)
+		return r;
+	if (r < 0)
 		report_down(watch, "Open WebUI", watch->error.message);
 	else
 		watch_gauge(watch, GAUGE_SERVICE_UP, "Open WebUI", 1);
 	return 0;
 }
 
+/* A finding lists only its first items, so one comes into view also when another is put right. */
+static bool has_grown(const struct finding *f, const cJSON *before)
+{
+	const cJSON *items = json_get(before, "items");
+	const int64_t known = json_int(before, "count", 0), count = (int64_t)f->count;
+
+	if (count < known && known > cJSON_GetArraySize(items))
+		return false;
+	vec_foreach(item, &f->evidence)
+		if (!json_get(items, item->text))
+			return true;
+	return count > known;
+}
+
 int watch_registry(const struct scene *scene, struct watch *watch)
 {
+	AUTOJSON cJSON *before = cJSON_DetachItemFromObjectCaseSensitive(watch->memory, "drift");
 	const int r = registry_check(scene->settings, &scene->swap, &watch->report, &watch->error);
 
-	/* Drift counts its items, which here would read as so many occurrences. */
-	vec_foreach(f, &watch->report.findings)
-		(*f)->count = 1;
+	vec_foreach(found, &watch->report.findings) {
+		struct finding *f = *found;
+		cJSON *note = json_add_object(watch_notes(watch, "drift"), cause_name(f->cause));
+		cJSON *items = json_add_object(note, "items");
+
+		if (has_grown(f, json_get(before, cause_name(f->cause))))
+			finding_note(f, "new", cJSON_CreateTrue());
+		json_add_int(note, "count", (int64_t)f->count);
+		vec_foreach(item, &f->evidence)
+			json_add_bool(items, item->text, true);
+		/* It counts its items, which here would read as so many occurrences. */
+		f->count = 1;
+	}
 	return r;
 }
 

@@ -32,8 +32,13 @@ usec_t scene_patience(const struct scene *scene)
 	return MAX(MIN((scene->deadline - clock_monotonic()) * 2 / 3, MAX_PATIENCE), MSEC);
 }
 
-void finding_subject(struct finding *f, const char *subject)
+void finding_note(struct finding *f, const char *key, cJSON *value)
 {
 	f->extra = f->extra ?: must_exist(cJSON_CreateObject());
-	json_set(f->extra, "subject", cJSON_CreateString(subject));
+	json_set(f->extra, key, value);
+}
+
+void finding_subject(struct finding *f, const char *subject)
+{
+	finding_note(f, "subject", cJSON_CreateString(subject));
 }

@@ -86,5 +86,7 @@ void watch_done(struct watch *watch);
 /* How long one call to a service may take, so that silence is a finding before the deadline. */
 usec_t scene_patience(const struct scene *scene);
 
+/* Sets a member of its JSON object. With "new", a problem that already stands is news again. */
+void finding_note(struct finding *f, const char *key, cJSON *value);
 /* Tells a finding from others of its cause and model, from one run to the next. */
 void finding_subject(struct finding *f, const char *subject);

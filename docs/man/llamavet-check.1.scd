@@ -57,7 +57,8 @@ is a _problem_, which shows in every run until it recovers.
 
 *--cron*
 	Print nothing but news: each event, each problem when it appears or turns
-	critical, and its recovery. The exit code is still that of the whole check.
+	critical, further drift of the registry, and each recovery. The exit code is
+	still that of the whole check.
 
 *--prometheus* _file_
 	Replace _file_ in one step with metrics for node_exporter's textfile collector.
@@ -131,10 +132,14 @@ Besides *status*, *findings* and *unread*:
 
 # EXIT STATUS
 
-0 healthy, 1 warning, 2 critical. A service that does not answer is critical. A
-source that an earlier run could read and this one cannot, or that outlasts the
-deadline, is a warning. 3 means bad usage, no readable source at all, or another
-run that still held the state after half the timeout.
+0 healthy, 1 warning, 2 critical. A service that does not answer is critical.
+
+A source that cannot be read is a warning if *--config*, *--db*, *--log* or
+*--probe* names it, if the last run with the same sources could read it, or if
+it outlasts the deadline.
+
+3 means bad usage, no readable source at all, or another run that still held the
+state after half the timeout.
 
 # FILES
 
@@ -153,8 +158,9 @@ it reads again from a day before that file was written.
 
 One run triages the 20 latest failed replies; any others get the cause that the
 chat shows by itself. Undelivered messages are kept up to 256 KiB, the newest
-last. The state file may have 16 MiB, and counts 500 kinds of event. The limits
-on llama-swap's config are in *llamavet-vram*(1).
+last. The state file may have 16 MiB, and counts 500 kinds of event. Where drift
+has over ten items, one that takes another's place may not count as news. The
+limits on llama-swap's config are in *llamavet-vram*(1).
 
 A clean result of the memory check is reused for up to an hour while the config
 and the files are unchanged, free GPU memory stays within 32 MiB and the host's

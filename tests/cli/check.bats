@@ -147,6 +147,69 @@ small config-key-ignored"
 	has 'LLAMAVET UNKNOWN: margin'
 }
 
+@test "a file that is named and cannot be read is a warning, until it is named no more" {
+	for flag in --db --log; do
+		run -1 llamavet-check --cron "$flag" absent
+		has source-unreadable
+		has 'absent'
+		run -0 llamavet-check --cron --prometheus out.prom
+		[[ -z $output ]]
+		run -1 grep '^llamavet_problem' out.prom
+	done
+	: >empty.log
+	run -0 llamavet-check --log empty.log
+	run -3 llamavet-check --config absent
+}
+
+@test "a source that is left out on purpose is not missed" {
+	run -0 llamavet-check --webui-url "$(mock_start webui 'GET /health body={}')"
+	run -0 llamavet-check
+}
+
+@test "a server that answers is not called stopped" {
+	run -0 llamavet-check --webui-url "$(mock_start login 'GET * status=401')"
+	has 'HTTP 401'
+	run -2 llamavet-check --swap-url "$(mock_start other)"
+	has 'Something else answers there'
+}
+
+@test "an id that makes llama-swap drop every model is critical, and no config-error" {
+	config '  3.5:' '    cmd: /bin/true ${PORT}'
+	for program in check vram; do
+		run -2 "llamavet-$program" --json
+		json '[.findings[].cause]' '["config-key-ignored"]'
+		has 'the id 3.5 needs quotes'
+	done
+}
+
+@test "cron's short PATH loses no program, and --port=N is a port" {
+	config '  other:' '    cmd: true --port=9001' '    proxy: http://localhost:9002'
+	run -2 env PATH=/absent "$BIN/llamavet-check" --json
+	json '[.findings[].cause]' '["proxy-port-mismatch"]'
+}
+
+@test "further drift is news while drift stands, and less of it is not" {
+	sqlite3 -cmd 'PRAGMA synchronous = OFF' webui.db <"$FIXTURES/registry/schema-0.12.sql"
+	LLAMAVET_SWAP_URL=$(mock_start swap "GET /v1/models file=$PWD/models.json" \
+		'GET /running body={\"running\":[]}')
+	export LLAMAVET_SWAP_URL LLAMAVET_DB=webui.db
+	sqlite3 webui.db "REPLACE INTO config VALUES
+		('openai.api_base_urls', '[\"$LLAMAVET_SWAP_URL/v1\"]', 1)"
+	serve() {
+		jq -n '{data: [{id: $ARGS.positional[]}]}' --args "$@" >models.json
+		run -1 llamavet-check --cron
+	}
+	for more in a 'a b' 'a c' "$(echo m{10..21})" "$(echo m{10..22})"; do
+		read -ra ids <<<"$more"
+		serve "${ids[@]}"
+		has registry-drift
+		serve "${ids[@]}"
+		[[ -z $output ]]
+	done
+	serve m{11..22}
+	[[ -z $output ]]
+}
+
 @test "the config's key opens a llama-swap on this machine" {
 	config 'apiKeys: [hunter2-key]'
 	swap 'GET /running token=hunter2-key body={\"running\":[]}' 'GET * status=401'
@@ -162,6 +225,9 @@ small config-key-ignored"
 	mv aged "$STATE/check.json"
 	run -2 llamavet-check
 	has 'model-stuck (small)'
+	mock_stop
+	run -2 llamavet-check --json
+	json '[.findings[].cause, .recovered[]]' '["service-down"]'
 }
 
 @test "a card that is full or gone is reported" {
@@ -172,8 +238,9 @@ small config-key-ignored"
 	has 'gpu-headroom-low (GPU 0)'
 	has "small (pid $ours) holds 11,100 MiB"
 	fake_gpu ''
-	run -2 llamavet-check
+	run -2 llamavet-check --json
 	has 'This machine had 1 GPU, and now has 0'
+	json .recovered '[]'
 }
 
 @test "an incident is told once, also when the log was rotated" {
@@ -186,6 +253,14 @@ small config-key-ignored"
 	crash 400
 	run -2 llamavet-check --cron --json --log swap.log
 	json '.findings[0] | [.cause, .count, .event]' '["upstream-crash",1,true]'
+}
+
+@test "journald's files are read on from the cursor, also across a rotation and a vacuum" {
+	if ! unshare --mount --net --pid --fork true; then
+		skip 'needs root, for a journald of its own'
+	fi
+	run -0 unshare --mount --net --pid --fork --mount-proc "$BATS_TEST_DIRNAME/journald.sh" 3>&-
+	[[ $output == $'first: a\nagain:\nnext: b\nrotated: c d\nvacuumed: e\nagain:' ]]
 }
 
 @test "a health timeout below a known load time is found" {
