@@ -184,6 +184,6 @@ int logs_follow(const struct logs_query *query, bool (*found)(const struct findi
 
 /*
  * The cause that one error text names, such as the message in a reply's body, as a new finding
- * without evidence. NULL if it names none.
+ * without evidence. NULL if it names none. For one thread at a time.
  */
 struct finding *logs_explain_reply(const char *text, const char *model);

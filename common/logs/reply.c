@@ -13,12 +13,13 @@ static bool match_reply(struct matcher *matcher, const char *text, struct event 
 
 struct finding *logs_explain_reply(const char *text, const char *model)
 {
-	CLEANUP(matcher_freep) struct matcher *matcher = matcher_new();
+	static struct matcher *matcher; /* kept, since a caller may have thousands of texts */
 	/* llama-server logs such a message behind these words, and some rows ask for them. */
 	AUTOFREE char *as_logged = xasprintf("got exception: %s", text ?: "");
 	struct claim claim;
 	struct event e = {0};
 
+	matcher = matcher ?: matcher_new();
 	if (!match_reply(matcher, text ?: "", &e) && !match_reply(matcher, as_logged, &e))
 		return NULL;
 	claim_set(&claim, &e);

@@ -40,7 +40,7 @@ static bool uptime_fits(const struct life *life, const struct output *o)
 		return o->uptime - o->serving_uptime <=
 		       life->end.time - life->ready.time + POLL_SLACK;
 	return life->ready.seq || !life->start_known ||
-	       o->uptime <= life->end.time - life->start.time + 2 * SEC;
+	       o->uptime <= life->end.time - life->start.time + POLL_SLACK;
 }
 
 static int fit(const struct life *life, const struct life *printed)
