@@ -1,4 +1,5 @@
 /* What a reply's state and error mean, in plain words and as findings. */
+#include "logs/logs.h"
 #include "webui/failures.h"
 
 #define EVIDENCE_LIMIT 3
@@ -18,26 +19,8 @@ static const struct rule {
 	 "Open WebUI gave up waiting: an empty error is what its AIOHTTP_CLIENT_TIMEOUT leaves. It does not say why the reply took so long."}},
 	{STATE_CUT, NULL, 0, {CAUSE_REPLY_CUT, CONFIDENCE_PROVED,
 	 "The connection broke in the middle of the reply. The 400 in the error is no HTTP status."}},
-	{ANY, "exceeds the available context size", 0, {CAUSE_CONTEXT_OVERFLOW, CONFIDENCE_PROVED,
-	 "The chat is longer than the model's context."}},
-	{ANY, "too large to process", 0, {CAUSE_INPUT_EXCEEDS_UBATCH, CONFIDENCE_LIKELY,
-	 "The input is larger than the server's batch."}},
-	{ANY, "Jinja Exception", 0, {CAUSE_CHAT_TEMPLATE_ERROR, CONFIDENCE_PROVED,
-	 "The model's chat template rejected the messages."}},
-	{ANY, "Failed to parse tool call", 0, {CAUSE_TOOL_CALL_PARSE_ERROR, CONFIDENCE_PROVED,
-	 "llama-server could not parse a tool call."}},
-	{ANY, "for requested model", 0, {CAUSE_UNKNOWN_MODEL, CONFIDENCE_PROVED,
-	 "llama-swap has no model of this name."}},
 	{ANY, "Model not found", 0, {CAUSE_UNKNOWN_MODEL, CONFIDENCE_PROVED,
 	 "Open WebUI did not list this model, or the model that this preset is based on."}},
-	{ANY, "executable file not found", 0, {CAUSE_COMMAND_NOT_FOUND, CONFIDENCE_PROVED,
-	 "The program in the model's cmd does not exist."}},
-	{ANY, "exited prematurely", 0, {CAUSE_START_FAILED, CONFIDENCE_PROVED,
-	 "The model's server exited before it was ready. Its own output says why."}},
-	{ANY, "health check timed out", 0, {CAUSE_HEALTH_CHECK_TIMEOUT, CONFIDENCE_PROVED,
-	 "The model's server was not ready within llama-swap's healthCheckTimeout."}},
-	{ANY, "Invalid API Key", 0, {CAUSE_AUTH_REJECTED, CONFIDENCE_PROVED,
-	 "The server rejected the connection's API key."}},
 	{ANY, NULL, 401, {CAUSE_AUTH_REJECTED, CONFIDENCE_LIKELY,
 	 "The server rejected the connection's API key."}},
 	{ANY, NULL, 429, {CAUSE_CONCURRENCY_LIMIT, CONFIDENCE_LIKELY,
@@ -65,8 +48,24 @@ static const struct rule {
 	/* clang-format on */
 };
 
+/* llama-swap and llama-server say in an error what they say in their logs. */
+static struct reading read_server_error(const struct message *m)
+{
+	const bool from_server = m->state == STATE_HTTP_ERROR || m->state == STATE_ERROR;
+	CLEANUP(finding_freep)
+	struct finding *f = from_server ? logs_explain_reply(m->error, NULL) : NULL;
+
+	if (!f)
+		return (struct reading){0};
+	return (struct reading){f->cause, f->confidence, cause_table[f->cause].meaning};
+}
+
 struct reading message_reading(const struct message *m)
 {
+	const struct reading named = read_server_error(m);
+
+	if (named.cause)
+		return named;
 	if (m->fate == FATE_STOPPED)
 		return (struct reading){.words = "Its user pressed Stop."};
 	if (m->fate == FATE_RUNNING)

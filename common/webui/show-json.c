@@ -59,10 +59,11 @@ static cJSON *new_document(const struct webui *w, struct report *report)
 static cJSON *chat_item(size_t index, const void *context)
 {
 	const struct message *m = (const struct message *)context + index;
+	const char *words = message_reading(m).words;
 	cJSON *object = message_json(m);
 
-	if (message_reading(m).words)
-		json_add_string(object, "explanation", message_reading(m).words);
+	if (words)
+		json_add_string(object, "explanation", words);
 	return object;
 }
 
