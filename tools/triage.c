@@ -1,5 +1,6 @@
 /* llamavet-triage: from a chat link to the root cause, the evidence and a fix. */
 #include "cli/cli.h"
+#include "llama/machine.h"
 #include "report/out.h"
 #include "report/show.h"
 #include "triage/diagnosis.h"
@@ -31,6 +32,19 @@ static int find_latest(struct webui *webui, const struct options *o, struct link
 	return r;
 }
 
+/* A mistyped size is bad usage, whether or not this chat needs the arithmetic. */
+static int check_card(const struct settings *settings, struct error *err)
+{
+	CLEANUP(gpu_set_done) struct gpu_set gpus = {0};
+	const bool named = settings->value[SETTING_GPU] || settings->value[SETTING_GPU_MEMORY];
+	uint64_t margin;
+	unsigned build;
+
+	if (named && gpu_plan(settings, &gpus, err) < 0)
+		return -1;
+	return llama_settings_read(settings, &margin, &build, err);
+}
+
 static int triage(const struct cli *cli, const struct options *o, struct error *err)
 {
 	CLEANUP(link_done) struct link link = {0};
@@ -39,7 +53,8 @@ static int triage(const struct cli *cli, const struct options *o, struct error *
 	CLEANUP(swap_done) struct swap swap = {0};
 	CLEANUP(diagnosis_done) struct diagnosis d = {0};
 
-	if ((cli->args.n && link_parse(cli->args.items[0], &link, err) < 0) ||
+	if (check_card(&cli->settings, err) < 0 ||
+	    (cli->args.n && link_parse(cli->args.items[0], &link, err) < 0) ||
 	    webui_open(&cli->settings, link.id ? &link : NULL, &webui, err) < 0 ||
 	    swap_open(&cli->settings, &swap, err) < 0 ||
 	    (!link.id && find_latest(webui, o, &link, err) < 0) ||

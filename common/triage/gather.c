@@ -96,7 +96,11 @@ static void find_model(struct triage *t, struct turn *turn)
 	if (name && route_find(t->sources.webui, name, &turn->route, &err) < 0)
 		triage_unread(t, "Open WebUI's settings", err.message);
 	name = turn->route.upstream ?: name;
-	turn->model = turn->config && name ? swap_config_model(turn->config, name) : NULL;
+	if (turn->config && name)
+		turn->model = swap_config_model(turn->config, name);
+	/* A prefix is still in the name if its connection is gone, or is closed to the token. */
+	if (turn->config && name && !turn->model && !turn->route.url && strchr(name, '.'))
+		turn->model = swap_config_model(turn->config, strchr(name, '.') + 1);
 	turn->model_id = turn->model ? turn->model->id : name;
 }
 
@@ -168,6 +172,7 @@ static void read_logs(struct triage *t, struct turn *turn)
 
 	if (r == 0 && !turn->request && start)
 		r = scan(t, turn, start - FAR_BEFORE, start + FAR_AFTER, &err);
+	turn->logs_failed = r < 0;
 	if (r < 0 && !turn->logs.report.unread.n)
 		triage_unread(t, t->sources.logs ? "log" : "journal", err.message);
 }

@@ -2,6 +2,8 @@
 #include "gguf/inspect.h"
 #include "triage/turn.h"
 
+#define RETRY_WITHIN (2 * MINUTE)
+
 struct finding *turn_file_defect(const struct turn *turn)
 {
 	const struct fleet_entry *entry = &turn->entry;
@@ -38,6 +40,32 @@ static struct finding *unknown_model(const struct turn *turn)
 	return f;
 }
 
+/* A server can lose its last lines as it exits, where an attempt just before or after did not. */
+static struct finding *reason_of_other_start(const struct turn *turn)
+{
+	const struct finding *found = NULL;
+
+	vec_foreach(item, &turn->logs.lives) {
+		const struct logs_life *life = *item;
+
+		if (!turn->life || !streq(life->model, turn->life->model))
+			continue;
+		if (life->how != LOGS_NEVER_READY)
+			return NULL;
+		if (life->finding && !is_reasonless(life->finding->cause) &&
+		    llabs(life->end - turn->life->end) < RETRY_WITHIN)
+			found = life->finding;
+	}
+	if (!found)
+		return NULL;
+
+	struct finding *f = finding_at_most(found, CONFIDENCE_LIKELY);
+
+	if (is_gpu_shortage(f->cause))
+		turn_explain_memory(turn, f);
+	return f;
+}
+
 /* The prediction, if it is that the server runs out of memory before it is ready. */
 static struct finding *predicted_at_load(const struct turn *turn)
 {
@@ -70,6 +98,18 @@ static struct finding *predicted_at_runtime(const struct turn *turn)
 	return f;
 }
 
+/* Refused connections and a 502 are also what a server leaves that never came up. */
+static bool seen_alive(const struct turn *turn, const struct finding *crash)
+{
+	if (crash->confidence == CONFIDENCE_PROVED || *turn->reply->text ||
+	    (turn->life && turn->life->ready))
+		return true;
+	vec_foreach(r, &turn->logs.requests)
+		if (r->status < 400 && r->life == turn->life)
+			return true;
+	return !turn->request_certain;
+}
+
 /* An empty error is a timeout only if it took its time; any other exception looks the same. */
 static bool came_quickly(const struct message *reply)
 {
@@ -92,7 +132,9 @@ struct finding *turn_infer(const struct turn *turn, const struct finding *sympto
 	if (f)
 		return f;
 	if (cause == CAUSE_START_FAILED)
-		return turn_file_defect(turn) ?: predicted_at_load(turn);
+		return reason_of_other_start(turn) ?: turn_file_defect(turn) ?: predicted_at_load(turn);
+	if (cause == CAUSE_UPSTREAM_CRASH && !seen_alive(turn, symptom))
+		return predicted_at_load(turn) ?: predicted_at_runtime(turn);
 	if (cause == CAUSE_UPSTREAM_CRASH || cause == CAUSE_REPLY_CUT)
 		return predicted_at_runtime(turn);
 	if (logged || turn->request || turn->reply->output_tokens)

@@ -15,6 +15,8 @@
 #define UNTIMED 2.1
 #define MISFIT 4.0
 #define RIVAL_WITHIN 0.5
+/* How soon a user whose reply broke off tries again. */
+#define NOTICED_WITHIN (5 * MINUTE)
 
 static double seconds(usec_t usec)
 {
@@ -137,11 +139,38 @@ static bool fails_alike_since(const struct turn *turn, const struct logs_request
 	return true;
 }
 
+static bool found_server_gone(const struct logs_request *r)
+{
+	for (size_t i = 0; r->finding && r->status >= 500 && i < r->finding->evidence.n; i++)
+		if (strstr(r->finding->evidence.items[i].text, "connection refused"))
+			return true;
+	return false;
+}
+
+/*
+ * A stream that broke reads as one that its client left, unless llama-swap logs the exit. If the
+ * next request finds the server gone, the stream was its last.
+ */
+static void reread_departures(struct logs_result *logs)
+{
+	vec_foreach(r, &logs->requests) {
+		const struct logs_request *next = r + 1;
+
+		if (r->how != LOGS_CLIENT_LEFT || r->finding || r == vec_last(&logs->requests) ||
+		    next->life != r->life || next->end > r->end + NOTICED_WITHIN ||
+		    !found_server_gone(next))
+			continue;
+		r->how = LOGS_CUT;
+		r->finding = finding_copy(next->finding);
+	}
+}
+
 void turn_match(struct turn *turn)
 {
 	const struct logs_request *best = NULL;
 	double least = COST_LIMIT;
 
+	reread_departures(&turn->logs);
 	/* Of equals the later one, which is all that a log without clock times allows. */
 	vec_foreach(r, &turn->logs.requests) {
 		const double c = cost(turn, r);

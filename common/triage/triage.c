@@ -197,6 +197,14 @@ static void add_slowdowns(const struct turn *turn, struct report *slowdowns)
 	}
 }
 
+static enum status severity(const struct message *reply, const struct finding *f)
+{
+	if (reply->state == STATE_SUSPECT_CUT)
+		return f->confidence == CONFIDENCE_POSSIBLE ? STATUS_WARNING : f->severity;
+	/* Whatever the cause, someone went without an answer. */
+	return reply->fate == FATE_FAILED ? STATUS_CRITICAL : f->severity;
+}
+
 /* Returns whether the diagnosis is now about this reply. */
 static bool examine(struct triage *t, const struct message *reply, struct report *slowdowns,
 		    struct diagnosis *d)
@@ -215,11 +223,11 @@ static bool examine(struct triage *t, const struct message *reply, struct report
 		finding_free(f);
 		return false;
 	}
-	/* Whatever the cause, someone went without an answer. */
-	if (f && reply->fate == FATE_FAILED && reply->state != STATE_SUSPECT_CUT)
-		f->severity = STATUS_CRITICAL;
 	if (f)
-		report_take(&d->report, f);
+		report_take(&d->report, f)->severity = severity(reply, f);
+	/* Only the log that was named could have shown a crash under this reply. */
+	else if (t->sources.logs && turn.logs_failed)
+		d->report.undecided |= reply->fate == FATE_FINE && !arrived_whole(reply);
 	report_sort(&d->report);
 	if (d->message_id && (!f || f != d->report.findings.items[0]))
 		return false;

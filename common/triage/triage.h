@@ -1,8 +1,10 @@
 /*
  * Joins a stored reply with the logs, the config and the memory arithmetic into one root cause.
  *
- *	gather.c, match.c, memory.c -> judge.c, suspects.c, timeline.c -> show.c, markdown.c
- *	facts (turn.h)                 a diagnosis                        the report
+ *	facts (turn.h)	gather.c, match.c, memory.c
+ *	the cause	judge.c, from logged.c and infer.c
+ *	a diagnosis	triage.c, with timeline.c, suspects.c, remedy.c and replay.c
+ *	the report	show.c, markdown.c
  */
 #pragma once
 

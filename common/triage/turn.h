@@ -35,6 +35,7 @@ struct turn {
 	bool browser_clock;		  /* the reply's start is by the user's clock */
 
 	struct logs_result logs;
+	bool logs_failed;		    /* none could be read */
 	bool logs_timed;		    /* the log has clock times */
 	bool handed_over;		    /* it is all from files that the operator chose */
 	const struct logs_request *request; /* NULL if none was found */

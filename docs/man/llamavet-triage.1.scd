@@ -35,7 +35,9 @@ model without *--replay*.
 	began within a few seconds of the reply, and no other with a different
 	outcome fits as well. Output without clock times proves nothing unless it
 	is tied to that process, or is a file of one process given with *--log*
-	and no other log.
+	and no other log. Before Open WebUI 0.9 a reply has the browser's time;
+	if that is off by up to some minutes, the cause is still found, as
+	*likely*.
 
 *likely*
 	The facts agree on it. Arithmetic alone never gives more.
@@ -115,8 +117,9 @@ _replay_
 # EXIT STATUS
 
 0 if nothing failed; 1 if a reply was only slowed, cut at the end of the context or
-suspected of being cut; 2 if one failed; 3 for an unknown id, or a database that is
-missing, is none, or stays locked.
+suspected of being cut; 2 if one failed; 3 for bad usage, an unknown id, or a database
+that is missing, is none, or stays locked. Also 3 if the reply has no token count
+and no log given with *--log* can be read, since only that could show a crash.
 
 # LIMITS
 

@@ -144,6 +144,113 @@ verdict() {
 	json '[.findings[].cause]' '["concurrency-limit"]'
 }
 
+# swap_log FILE: writes llama-swap's journal of 2026-06-27 from lines of "HH:MM:SS TEXT".
+swap_log() {
+	sed -e 's/^\([^ ]*\) /2026-06-27T\1+0000 gpubox llama-swap[812]: /' \
+		-e 's|CHAT \([0-9]*\)|[INFO] Request ::1 "POST /v1/chat/completions HTTP/1.1" \1 84 "aiohttp"|' \
+		-e 's/REFUSED/http: proxy error: dial tcp 127.0.0.1:5803: connect: connection refused/' >"$1"
+}
+
+# Leaves the demo's failed replies with the error that says nothing.
+empty_errors() {
+	for text in 'Provider returned HTTP 502' 'unspecific error: upstream command exited prematurely'; do
+		sqlite3 webui.db "UPDATE chat SET chat = replace(chat, '$text', '');
+			UPDATE chat_message SET error = replace(error, '$text', '')"
+	done
+}
+
+@test "a broken stream is a crash if the next request finds the server gone" {
+	incident long-chat
+	empty_errors
+	swap_log swap.txt <<-END
+		15:29:50 [INFO] <coder-9b> Health check passed on http://localhost:5803/health
+		15:30:26 [INFO] <coder-9b> recovered from upstream disconnection during streaming
+		15:30:26 CHAT 200 19.9s
+		15:30:28 REFUSED
+		15:30:28 CHAT 502 1ms
+	END
+	triage --json --log swap.txt long-chat
+	verdict "upstream-crash likely"
+	triage --json --log swap.txt --log llama-server.log long-chat
+	verdict "gpu-oom-runtime proved"
+	triage --json --log <(head -3 swap.txt) long-chat
+	verdict "client-timeout likely"
+}
+
+@test "an empty error is no timeout where the logs or the arithmetic rule that out" {
+	incident load
+	empty_errors
+	swap_log swap.txt <<<'14:02:11 CHAT 400 20ms'
+	triage --json --log swap.txt load
+	json '.findings[0].cause' unexplained
+
+	swap_log swap.txt <<<$'14:02:12 REFUSED\n14:02:14 CHAT 502 2.9s'
+	triage --json --log swap.txt --gpu-memory 11000 load
+	verdict "gpu-oom-kv likely"
+
+	sqlite3 webui.db "UPDATE chat_message SET updated_at = created_at + 300"
+	triage --json --gpu-memory 11000 load
+	verdict "gpu-oom-kv likely"
+	triage --json --gpu-memory 24000 load
+	verdict "client-timeout likely"
+}
+
+@test "llama-server's own journal is enough, though it names the model by its file" {
+	incident long-chat
+	empty_errors
+	sed 's/^/2026-06-27T15:30:07+0000 gpubox llama-server[9]: /' llama-server.log >server.txt
+	triage --json --log server.txt long-chat
+	verdict "gpu-oom-runtime proved"
+
+	sed -i s/2026-06-27/2026-06-26/ server.txt
+	triage --json --log server.txt long-chat
+	verdict "client-timeout likely"
+}
+
+@test "a start that lost its output is explained by the next attempt's" {
+	incident load
+	rm models/*
+	failed='[WARN] group: starting coder-9b failed: upstream command exited prematurely'
+	swap_log swap.txt <<-END
+		14:02:14 $failed
+		14:02:14 CHAT 500 2.9s
+		14:02:24 $failed
+		14:02:24 CHAT 500 2.9s
+	END
+	triage --json --log swap.txt --log llama-server.log load
+	verdict "gpu-oom-kv likely"
+}
+
+@test "a crash is found although the browser's clock is off, and not denied without the log" {
+	from=$FIXTURES/triage/kill-midstream-v205
+	cp "$from/config.yaml" .
+	for off in -200 -8 45; do
+		rm -f webui.db
+		python3 -S "$BATS_TEST_DIRNAME/stored_chat.py" "$from" 0.6 webui.db
+		sqlite3 webui.db "UPDATE chat SET chat = json_set(chat, '\$.history.messages.a.timestamp',
+			$off + json_extract(chat, '\$.history.messages.a.timestamp'))"
+		triage --json --log "$from/journal.export" chat
+		verdict "upstream-crash likely"
+	done
+	triage --log gone.log chat
+	[ "$status" -eq 3 ]
+}
+
+@test "a prefix is seen through when its connection is gone" {
+	incident load
+	sqlite3 webui.db "DELETE FROM config"
+	triage --json --log journal.txt load
+	json '.route[-1]' coder-9b
+}
+
+@test "a card or size that makes no sense is bad usage" {
+	captured healthy
+	for flag in --gpu-memory --gpu --margin; do
+		run -3 llamavet triage --db webui.db $flag lots "$link"
+		has lots
+	done
+}
+
 @test "without a link it takes the latest failed chat" {
 	incident load
 	triage --json
@@ -183,8 +290,8 @@ verdict() {
 	for name in load long-chat no-output timeout silent-crash; do
 		DEMO_DIR=$PWD run -0 "$ROOT/demo/run" "$BIN/.." $name
 		report=$(sed -n '/^\(CRITICAL\|WARNING\)/,$p' <<<"$output")
-		lines=$(wc -l <<<"$report")
-		((lines > 10 && lines <= 40 && $(wc -L <<<"$report") <= 80))
+		rows=$(wc -l <<<"$report")
+		((rows > 10 && rows <= 40 && $(wc -L <<<"$report") <= 80))
 	done
 }
 
