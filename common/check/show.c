@@ -143,6 +143,7 @@ void check_show_news(struct check *check)
 		gap = "";
 	}
 	if (check->newly_blind) {
+		out("%s", gap);
 		show_verdict(STATUS_UNKNOWN, NOTHING_READ);
 		show_unread(&check->report);
 	}

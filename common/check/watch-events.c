@@ -1,4 +1,6 @@
 /* What has gone wrong since the last run: incidents in the journal, and failed replies. */
+#include <sys/stat.h>
+
 #include "check/watch.h"
 #include "logs/logs.h"
 #include "net/url.h"
@@ -152,27 +154,16 @@ static bool is_local(const struct scene *scene)
 	       (!url || url_is_loopback(scene->swap.api.url));
 }
 
-int watch_journal(const struct scene *scene, struct watch *watch)
+/* Reports the incidents that the query finds, and remembers how far it has read. */
+static int scan(const struct scene *scene, const struct logs_query *query, struct watch *watch)
 {
-	const char *position = scene->rewind ? NULL : json_string(watch->memory, "position");
-	const struct logs_query query = {
-		.files = scene->logs,
-		.journal = !scene->logs,
-		.unit = scene->settings->value[SETTING_UNIT] ?: scene->swap.service.unit,
-		.since = position ? 0 : scene->since,
-		.resume = position,
-	};
 	CLEANUP(logs_result_done) struct logs_result result = {0};
-
-	if (query.journal && !query.unit && !is_local(scene))
-		return error_set(&watch->error, -ESRCH, "name it with --unit or --log");
-
-	const int r = logs_scan(&query, &result, &watch->error);
+	const int r = logs_scan(query, &result, &watch->error);
 
 	if (r < 0)
 		return r;
 	if (scene->swap.api.url && !result.server_output)
-		explain(scene, query, &result);
+		explain(scene, *query, &result);
 	vec_foreach(item, &result.report.findings) {
 		struct finding *f = add_event(watch, *item);
 
@@ -182,14 +173,61 @@ int watch_journal(const struct scene *scene, struct watch *watch)
 	vec_foreach(unread, &result.report.unread)
 		report_unread(&watch->report, unread->source, "%s", unread->reason);
 	if (!json_get(watch->memory, "load_times"))
-		learn_load_times(scene, query, watch);
+		learn_load_times(scene, *query, watch);
 	note_load_times(&result, watch);
-	if (scene->swap.config)
-		check_load_times(scene->swap.config, watch);
-	watch->partial = !scene->swap.config;
 	if (result.position)
 		json_set(watch->memory, "position", cJSON_CreateString(result.position));
 	return 0;
+}
+
+static bool has_inode(const struct stat *st, const struct watch *watch)
+{
+	return (double)st->st_ino == json_double(watch->memory, "inode", -1);
+}
+
+/* As scan(), for one plain file that logrotate may have renamed to FILE.1, or emptied. */
+static int scan_file(const struct scene *scene, const struct logs_query *query,
+		     const struct stat *st, struct watch *watch)
+{
+	AUTOFREE char *renamed = xasprintf("%s.1", query->files[0]);
+	struct logs_query rest = *query;
+	struct stat old;
+
+	rest.files = (char *[]){renamed, NULL};
+	if (query->resume && stat(renamed, &old) == 0 && has_inode(&old, watch) &&
+	    !has_inode(st, watch))
+		scan(scene, &rest, watch);
+	json_set(watch->memory, "inode", cJSON_CreateNumber((double)st->st_ino));
+	if (st->st_size || !query->resume)
+		return scan(scene, query, watch);
+	json_set(watch->memory, "position", cJSON_CreateString(""));
+	return 0;
+}
+
+int watch_journal(const struct scene *scene, struct watch *watch)
+{
+	AUTOFREE char *position =
+		scene->rewind ? NULL : xstrdup(json_string(watch->memory, "position"));
+	const struct logs_query query = {
+		.files = scene->logs,
+		.journal = !scene->logs,
+		.unit = scene->settings->value[SETTING_UNIT] ?: scene->swap.service.unit,
+		.since = position ? 0 : scene->since,
+		.resume = position,
+	};
+	struct stat st;
+
+	if (query.journal && !query.unit && !is_local(scene))
+		return error_set(&watch->error, -ESRCH, "name it with --unit or --log");
+
+	const bool one_file = scene->logs && !scene->logs[1] && stat(scene->logs[0], &st) == 0 &&
+			      S_ISREG(st.st_mode);
+	const int r = one_file ? scan_file(scene, &query, &st, watch) : scan(scene, &query, watch);
+
+	if (scene->swap.config)
+		check_load_times(scene->swap.config, watch);
+	watch->partial = !scene->swap.config;
+	return r;
 }
 
 static void add_reply(struct watch *watch, const struct failure *failure,

@@ -13,12 +13,19 @@
 #define DEFAULT_HEALTH_TIMEOUT 120
 #define PROBE_TOKENS 16
 
-static struct finding *report_down(struct watch *watch, const char *service, const char *why)
+/* `r` is the call's error, or -ESRCH if there is no process to call. */
+static struct finding *report_down(struct watch *watch, const char *service, int r)
 {
 	struct finding *f = report_add(&watch->report, CAUSE_SERVICE_DOWN, CONFIDENCE_PROVED, NULL);
 
 	finding_subject(f, service);
-	finding_summary(f, "%s does not answer: %s.", service, why);
+	finding_summary(f, "%s does not answer: %s.", service,
+			r == -ESRCH ? "its process is gone" : watch->error.message);
+	if (r == -ENOENT || r == -EBADMSG)
+		finding_fix(f, "Something else answers there. Correct the URL, or free the port.");
+	else if (r == -ETIMEDOUT)
+		finding_fix(f,
+			    "It hangs, or the machine is overloaded. If that lasts, restart it.");
 	watch_gauge(watch, GAUGE_SERVICE_UP, service, 0);
 	watch->partial = true;
 	return f;
@@ -67,17 +74,15 @@ static void check_transition(const struct scene *scene, const struct swap_proces
 			FMT_DURATION(scene->now - since), FMT_DURATION(limit));
 }
 
-static void swap_is_down(const struct scene *scene, struct watch *watch, int r, const char *why)
+static int swap_is_down(const struct scene *scene, struct watch *watch, int r)
 {
 	const struct swap_service *service = &scene->swap.service;
-	struct finding *f = report_down(watch, "llama-swap", why);
+	struct finding *f = report_down(watch, "llama-swap", r);
 
-	if (r == -ENOENT || r == -EBADMSG)
-		finding_fix(f,
-			    "Something else answers there. Correct --swap-url, or free the port.");
-	else if (service->unit)
+	if (service->unit && !f->fix)
 		finding_fix(f, "Run llamavet journal to see why, then systemctl %srestart %s.",
 			    service->user_unit ? "--user " : "", service->unit);
+	return 0;
 }
 
 int watch_swap(const struct scene *scene, struct watch *watch)
@@ -89,19 +94,15 @@ int watch_swap(const struct scene *scene, struct watch *watch)
 
 	if (swap->service.pid)
 		json_set(watch->memory, "discovered", cJSON_CreateTrue());
-	if (!swap->api.url && absent && was_discovered(watch)) {
-		swap_is_down(scene, watch, -ESRCH, "its process is gone");
-		return 0;
-	}
+	if (!swap->api.url && absent && was_discovered(watch))
+		return swap_is_down(scene, watch, -ESRCH);
 	if (!swap->api.url)
 		return error_set(&watch->error, -ESRCH, "%s", swap->api_error.message);
 
 	const int r = swap_list_running(&swap->api, &running, &watch->error);
 
-	if (r < 0 && r != -EACCES) {
-		swap_is_down(scene, watch, r, watch->error.message);
-		return 0;
-	}
+	if (r < 0 && r != -EACCES)
+		return swap_is_down(scene, watch, r);
 	watch_gauge(watch, GAUGE_SERVICE_UP, "llama-swap", 1);
 	if (r < 0)
 		return r;
@@ -148,10 +149,13 @@ static int find_webui(const struct scene *scene, struct watch *watch, char **ret
 	if (!settings_may_discover(settings) || settings->origin[SETTING_DB] == ORIGIN_FLAG)
 		return error_set(&watch->error, -EDESTADDRREQ, "give its address with --webui-url");
 
-	const int r = discover_webui(ret, &watch->error);
+	struct error why;
+	const int r = discover_webui(ret, &why);
 
 	if (r == 0)
 		json_set(watch->memory, "discovered", cJSON_CreateTrue());
+	else
+		error_format(&watch->error, "%s; give its address with --webui-url", why.message);
 	return r;
 }
 
@@ -161,7 +165,7 @@ int watch_webui(const struct scene *scene, struct watch *watch)
 	int r = find_webui(scene, watch, &base);
 
 	if (r == -ENOMEDIUM && was_discovered(watch)) {
-		report_down(watch, "Open WebUI", "its process is gone");
+		report_down(watch, "Open WebUI", -ESRCH);
 		return 0;
 	}
 	if (r < 0)
@@ -175,7 +179,7 @@ int watch_webui(const struct scene *scene, struct watch *watch)
 	if (r == -EACCES)
 		return r;
 	if (r < 0)
-		report_down(watch, "Open WebUI", watch->error.message);
+		report_down(watch, "Open WebUI", r);
 	else
 		watch_gauge(watch, GAUGE_SERVICE_UP, "Open WebUI", 1);
 	return 0;

@@ -132,7 +132,8 @@ void fleet_report(const struct fleet *fleet, struct report *report)
 		if (!member->wanted)
 			continue;
 		report_files(entry, report);
-		if (!entry->server)
+		if (!entry->server ||
+		    (entry->launch.renamed && llama_cause(&entry->estimate) == CAUSE_BAD_FLAG))
 			continue;
 
 		struct finding *f = llama_report(report, entry->model->id, entry->server,

@@ -9,7 +9,7 @@
 /* A command line that gives a model away. */
 struct suspect {
 	const char *model;
-	char *words;	/* without the program's name, which a script or the engine may change */
+	char *words;	/* without the program, which a script or the engine may change */
 	bool contained; /* the engine is its parent, not llama-swap */
 	bool running;	/* by llama-swap's own word */
 };

@@ -61,6 +61,25 @@ static bool names_gguf(char *const *words)
 	return false;
 }
 
+/* A renamed server behind wrappers: the last path before its model that is no flag's value. */
+static char *const *skip_wrappers(char *const *words)
+{
+	char *const *program = words;
+
+	for (char *const *w = words + 1; *w && !names_gguf((char *[]){w[-1], *w, NULL}); w++) {
+		const bool is_value = *w[-1] == '-' && !strchr(w[-1], '=') && !streq(w[-1], "--");
+
+		if (!is_value && **w != '-' && strchr(*w, '/') && !strchr(*w, '='))
+			program = w;
+	}
+	return program;
+}
+
+static bool is_engine(const char *word)
+{
+	return IS_ONE_OF(word, "docker", "podman", "nerdctl");
+}
+
 /* The last command of `sh -c SCRIPT`, without its redirections. A cd before it is followed. */
 static void read_script(const char *script, struct swap_launch *launch, struct strv *ret)
 {
@@ -110,12 +129,14 @@ static void unwrap(struct swap_launch *launch, char *const *words, int depth)
 		if ((other = other_program(*w)) ||
 		    (w > words && names_gguf((char *[]){w[-1], *w, NULL})))
 			break;
-		if (IS_ONE_OF(*w, "docker", "podman", "nerdctl") && streq(w[1], "run"))
+		if (is_engine(*w) && streq(w[1], "run"))
 			swap_read_container(w + 2, launch, &inner);
+		else if (is_engine(*w) && streq(w[1], "container") && streq(w[2], "run"))
+			swap_read_container(w + 3, launch, &inner);
 		else if (IS_ONE_OF(*w, "sh", "bash", "dash", "zsh") && startswith(w[1], "-") &&
 			 endswith(w[1], "c") && w[2])
 			read_script(w[2], launch, &inner);
-		else if (IS_ONE_OF(*w, "docker", "podman", "nerdctl"))
+		else if (is_engine(*w))
 			break;
 		else {
 			if (**w != '-' && strchr(*w, '='))
@@ -125,8 +146,9 @@ static void unwrap(struct swap_launch *launch, char *const *words, int depth)
 		unwrap(launch, inner.items, depth + 1);
 		return;
 	}
-	if (!other && names_gguf(words) && !IS_ONE_OF(*words, "docker", "podman", "nerdctl")) {
-		take_server(launch, words);
+	if (!other && names_gguf(words) && !is_engine(*words)) {
+		launch->renamed = true;
+		take_server(launch, skip_wrappers(words));
 		return;
 	}
 	strv_extend(&launch->argv, words);

@@ -17,6 +17,7 @@ struct swap_launch {
 	VEC(struct swap_mount) mounts;
 	struct strv published; /* a container's -p values */
 	bool host_network;
+	bool renamed;  /* only its flags make it a llama-server; it may be a script with more */
 	bool scripted; /* a shell is involved, which may expand what we do not */
 	const struct swap_context *context;
 };

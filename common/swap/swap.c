@@ -19,10 +19,10 @@ static int load_config(const char *given, const struct error *undiscovered, stru
 	else if (given && !context.config_dir)
 		str_set(&context.config, xstrdup(given));
 	if (!context.config && swap->service.config_name)
-		return error_set(
-			&swap->config_error, -ESRCH,
-			"llama-swap's working folder is closed to this user; name its %s with --config",
-			path_name(swap->service.config_name));
+		return error_set(&swap->config_error, -ESRCH,
+				 "llama-swap's working folder is closed to this user; "
+				 "name its %s with --config",
+				 path_name(swap->service.config_name));
 	if (!context.config && !context.config_dir)
 		return error_set(&swap->config_error, -ESRCH, "%s; name its config with --config",
 				 *undiscovered->message

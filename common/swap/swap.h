@@ -34,7 +34,7 @@ struct swap {
 	struct swap_service service; /* zeroed if none was discovered, and then: */
 	int service_status;	     /* as swap_discover() */
 	struct swap_config *config;  /* or NULL, and then: */
-	int config_status;	     /* as swap_config_load(); -ESRCH if there is no file to try */
+	int config_status;	     /* as swap_config_load(), or -ESRCH: no file to try */
 	struct error config_error;
 	struct swap_api api;	/* its url is NULL if unknown, and then: */
 	struct error api_error; /* why, and what to do */

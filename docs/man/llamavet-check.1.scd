@@ -81,7 +81,8 @@ is a _problem_, which shows in every run until it recovers.
 
 *--log* _file_
 	Read this log in place of the journal, in any form that *llamavet-journal*(1)
-	takes. May be repeated.
+	takes. May be repeated. If there is one and it has been renamed to _file_.1,
+	the rest of that is read too.
 
 *--margin* _mib_
 	The GPU memory that should stay free. The default is 256.

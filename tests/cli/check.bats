@@ -129,6 +129,7 @@ small config-key-ignored"
 	json '.findings[0] | [.cause, .subject]' '["service-down","llama-swap"]'
 	run -2 capped llamavet-check --json -t 3 --webui-url "$(mock_start webui 'GET * hang')"
 	json '.findings[0] | [.cause, .subject]' '["service-down","Open WebUI"]'
+	has 'It hangs'
 }
 
 @test "a source that hangs is left behind" {
@@ -253,6 +254,25 @@ small config-key-ignored"
 	crash 400
 	run -2 llamavet-check --cron --json --log swap.log
 	json '.findings[0] | [.cause, .count, .event]' '["upstream-crash",1,true]'
+}
+
+@test "the end of a log that was rotated is read, and an empty new one is no fault" {
+	crash 900
+	run -2 llamavet-check --cron --log swap.log
+	crash 700
+	mv swap.log swap.log.1
+	: >swap.log
+	run -2 llamavet-check --cron --json --log swap.log
+	json '[.findings[] | [.cause, .count]]' '[["upstream-crash",1]]'
+	run -0 llamavet-check --cron --log swap.log
+	[[ -z $output ]]
+	crash 400
+	run -2 llamavet-check --cron --log swap.log
+}
+
+@test "a script's own arguments are no bad flags" {
+	config '  own:' "    cmd: /bin/true fast --port \${PORT} -m $SMALL -c 512"
+	run -0 llamavet-check
 }
 
 @test "journald's files are read on from the cursor, also across a rotation and a vacuum" {

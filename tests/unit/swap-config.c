@@ -296,6 +296,10 @@ TEST(wrappers_come_off)
 		{"numactl -N 0 env A=1 /opt/ik-llama-server -c 1",
 		 "/opt/ik-llama-server -c 1; /models/m.gguf; 8080; A=1"},
 		{"./run.sh -m m.gguf", "./run.sh -m m.gguf; /models/m.gguf; 8080; PATH=/bin"},
+		{"env A=/a taskset -c 0-3 /opt/srv --path /www -m m.gguf",
+		 "/opt/srv --path /www -m m.gguf; /models/m.gguf; 8080; A=/a"},
+		{"docker container run -v /b:/models llama.cpp -c 1",
+		 "llama-server -c 1; /b/m.gguf; 0; HOME=/root"},
 		{"sh -c 'cd /x && B=2 exec llama-server -c 1 2>&1 | tee log'",
 		 "llama-server -c 1; /models/m.gguf; 8080; B=2"},
 		{"docker run --rm -it --name llama-server -p 127.0.0.1:9000:8080 -v /a:/ -v/b:/models/:ro "
