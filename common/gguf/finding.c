@@ -40,24 +40,15 @@ struct finding *gguf_defect_finding(const struct gguf_defect *defect, const char
 	return f;
 }
 
-/* llama.cpp does not miss the padding after the last tensor. */
-static bool lacks_only_padding(const struct gguf_inspection *found)
-{
-	if (found->defect.kind != GGUF_CUT_WEIGHTS)
-		return false;
-	vec_foreach(t, &found->model->tensors)
-		if (t->offset + t->bytes > found->model->shards.items[t->shard].size)
-			return false;
-	return true;
-}
-
 struct finding *gguf_check(const char *path, const char *model)
 {
 	CLEANUP(gguf_inspection_done) struct gguf_inspection found;
 	struct finding *f;
 
 	gguf_inspect(path, &found);
-	f = lacks_only_padding(&found) ? NULL : gguf_defect_finding(&found.defect, model);
+	f = found.defect.kind == GGUF_CUT_WEIGHTS && gguf_has_all_tensors(found.model)
+		    ? NULL
+		    : gguf_defect_finding(&found.defect, model);
 	if (f && (found.defect.code == -EACCES || found.defect.code == -EPERM)) {
 		f->confidence = CONFIDENCE_POSSIBLE;
 		f->severity = STATUS_WARNING;

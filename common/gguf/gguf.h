@@ -57,7 +57,8 @@ struct gguf_tensor {
 struct gguf_shard {
 	char *path;
 	uint64_t size;	     /* of the file */
-	uint64_t whole_size; /* what the tensor table asks for; above `size` in a file cut short */
+	uint64_t data_end;   /* of the last tensor */
+	uint64_t whole_size; /* with the padding after that; above `size` in a file cut short */
 	bool end_unknown;    /* the last tensor's type is unknown, so `whole_size` is a minimum */
 };
 
@@ -78,8 +79,10 @@ int gguf_open(const char *path, struct gguf **ret, struct error *err);
 void gguf_free(struct gguf *model);
 DEFINE_CLEANUP(struct gguf *, gguf_free)
 
-/* Bytes that the model's files lack; 0 proves that every tensor is there. */
+/* Bytes that the model's files lack. */
 uint64_t gguf_missing_bytes(const struct gguf *model);
+/* True also if the padding after the last tensor is missing, which llama-server never reads. */
+bool gguf_has_all_tensors(const struct gguf *model);
 
 /*
  * Look-ups. A name that starts with a dot belongs to the architecture: ".block_count" is

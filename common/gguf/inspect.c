@@ -110,11 +110,14 @@ static void check_sizes(const struct gguf *model, struct gguf_defect *defect)
 		return;
 	defect->missing = gguf_missing_bytes(model);
 	gguf_defect_set(defect, GGUF_CUT_WEIGHTS,
-			"%s is truncated%s: %s%s byte%s missing (the file has %s of %s)",
+			"%s is truncated%s: %s%s byte%s missing (the file has %s of %s)%s",
 			first->path, cut > 1 ? ", and so is a later shard" : "",
 			at_least ? "at least " : "", FMT_INT(defect->missing),
 			defect->missing == 1 ? " is" : "s are", FMT_INT(first->size),
-			FMT_INT(first->whole_size));
+			FMT_INT(first->whole_size),
+			gguf_has_all_tensors(model) && !at_least
+				? ", all of it padding after the last tensor"
+				: "");
 }
 
 static void inspect(const char *path, bool with_shards, struct gguf_inspection *ret)

@@ -144,3 +144,11 @@ uint64_t gguf_missing_bytes(const struct gguf *model)
 			missing += shard->whole_size - shard->size;
 	return missing;
 }
+
+bool gguf_has_all_tensors(const struct gguf *model)
+{
+	vec_foreach(shard, &model->shards)
+		if (shard->data_end > shard->size)
+			return false;
+	return true;
+}

@@ -1,5 +1,4 @@
-/* Hashes files with libcrypto, loaded at first use: it takes as long to start as a header to read.
- */
+/* Hashes files with libcrypto. It is loaded at first use, which spares a header check the wait. */
 #include "gguf/sha256.h"
 
 #include <fcntl.h>

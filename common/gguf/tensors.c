@@ -133,8 +133,11 @@ static void place_tensors(struct gguf *file, struct gguf_shard *shard, uint64_t 
 		}
 		end = t->offset + t->bytes;
 	}
-	/* Some writers pad the last tensor and some do not; none stops inside the padding. */
-	shard->whole_size = shard->size == end ? end : roundup(end, alignment);
+	/* llama.cpp's writers pad the end of every file but that of a vocabulary alone. */
+	const bool vocabulary = !file->tensors.n && !gguf_key(file, "split.count");
+
+	shard->data_end = end;
+	shard->whole_size = vocabulary && shard->size == end ? end : roundup(end, alignment);
 }
 
 int gguf_parse_tensors(struct cursor *c, struct gguf *file, uint64_t count,

@@ -90,7 +90,7 @@ static int add_shard(const struct hub *hub, const struct repo_file *file,
 	strbuf_done(&reader.bytes);
 	if (r < 0)
 		return error_set(err, r, "%s", (reader.failure ? reader.why : defect.why).message);
-	if (gguf_missing_bytes(model))
+	if (!gguf_has_all_tensors(model))
 		return error_set(err, -EBADMSG,
 				 "%s is truncated on the server: %s bytes are missing", source.name,
 				 FMT_INT(gguf_missing_bytes(model)));

@@ -112,9 +112,13 @@ besides vocabularies, 32,768 tensors in a file or 131,072 in a model, 2^40
 elements in a tensor, or a name of 1,024 bytes for a key and 255 for a tensor. A
 chat template over 1 MiB is passed over.
 
-A file that ends with its last tensor's last byte is whole, with or without the
-padding after it. If the last tensor has an unknown type that no other tensor
-explains, a cut inside that tensor cannot be seen, and a note says so.
+llama.cpp and the gguf Python package pad the last tensor, so a file that lacks
+any of that padding counts as truncated, even if another writer made it so. The
+message says that only padding is missing, and the other programs, like
+llama-server, accept such a file. A vocabulary without tensors needs no padding.
+
+If the last tensor has an unknown type that no other tensor explains, a cut
+inside that tensor cannot be seen, and a note says so.
 
 # EXAMPLES
 

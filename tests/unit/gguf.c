@@ -213,8 +213,24 @@ TEST(a_cut_inside_the_last_padding_is_caught)
 		struct gguf_defect defect;
 		MODEL model = parse(&image, image.bytes.len - cut, &defect);
 
-		/* Without any padding it is a file that some writers make. */
-		assert_int_equal(gguf_missing_bytes(model), cut == 20 ? 0 : cut);
+		assert_int_equal(gguf_missing_bytes(model), cut);
+		assert_int_equal(gguf_has_all_tensors(model), cut <= 20);
+	}
+}
+
+TEST(only_a_vocabulary_may_end_unpadded)
+{
+	for (int shard = 0; shard <= 1; shard++) {
+		IMAGE image = {0};
+		struct gguf_defect defect;
+
+		put_start(&image, 0, 1);
+		put_key(&image, shard ? "split.count" : "other", GGUF_U16);
+		put(&image, 2, 2);
+
+		MODEL model = parse(&image, image.bytes.len, &defect);
+
+		assert_int_equal(gguf_missing_bytes(model), shard ? -image.bytes.len % 32 : 0);
 	}
 }
 
@@ -413,6 +429,7 @@ RUN_TESTS(cmocka_unit_test(looks_up_metadata_and_tensors),
 	  cmocka_unit_test(reads_of_any_length_give_the_same),
 	  cmocka_unit_test(every_truncation_is_caught),
 	  cmocka_unit_test(a_cut_inside_the_last_padding_is_caught),
+	  cmocka_unit_test(only_a_vocabulary_may_end_unpadded),
 	  cmocka_unit_test(a_file_that_shrinks_is_truncated),
 	  cmocka_unit_test(the_start_of_a_remote_file_is_enough),
 	  cmocka_unit_test(a_siblings_vocabulary_is_not_read),
