@@ -223,6 +223,8 @@ int advice_make(const struct hub *hub, const struct target *target, const struct
 	int r = repo_list(hub, target, &advice->repo, err);
 
 	if (r == 0)
+		r = repo_learn_sizes(hub, &advice->repo, err);
+	if (r == 0)
 		r = list_offers(target, advice, err);
 	if (r == 0)
 		r = read_headers(hub, advice, err);

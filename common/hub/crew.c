@@ -5,18 +5,22 @@
  */
 #include "hub/crew.h"
 
+#include <fcntl.h>
 #include <pthread.h>
 #include <time.h>
 
 #define BUFFER_BYTES (256 * KIB)
 /* Each half is longer than what the first connection may hold unwritten. */
 #define MIN_HALF (2 * BUFFER_BYTES)
+#define WRITEBACK_BYTES (2 * MIB)
 /* Each piece costs a redirect and a handshake. */
 #define MIN_PIECE (8 * MIB)
 #define MAX_PIECE (128 * MIB)
 #define PIECES_PER_CONNECTION 4
 /* A connection that brings less than this within the hub's `stall` has stalled. */
 #define MIN_TRICKLE KIB
+/* Small servers queue only this many connections, and TCP takes a second to try one more again. */
+#define MAX_UNANSWERED 5
 #define STACK_BYTES MIB
 
 struct crew {
@@ -31,6 +35,7 @@ struct crew {
 	struct partial *partial;
 	int64_t awaited;   /* the prefix that crew_watch() waits for */
 	usec_t not_before; /* the server has asked all connections to wait */
+	int unanswered;	   /* requests that have brought no byte yet */
 	bool stop;
 	int failure;
 	struct error why;
@@ -42,7 +47,9 @@ struct haul {
 	struct gap *gap;
 	int64_t from, to; /* the gap when last seen */
 	char *buffer;
+	bool answered;
 	int64_t held;
+	int64_t dirty;	  /* written before `from`, and not yet on its way to the disk */
 	int64_t position; /* in the file, of the answer's next byte; -1 before the first */
 	int64_t mark;	  /* the position at marked_at */
 	usec_t marked_at;
@@ -94,6 +101,17 @@ static struct gap *claim(struct crew *crew)
 	return first;
 }
 
+/* Sets the disk to work while the rest arrives, so that the sync at the end has little to do. */
+static void start_writeback(struct haul *haul)
+{
+	if (haul->dirty < WRITEBACK_BYTES && haul->from < haul->to)
+		return;
+	if (haul->dirty)
+		sync_file_range(haul->crew->partial->data_fd, haul->from - haul->dirty, haul->dirty,
+				SYNC_FILE_RANGE_WRITE);
+	haul->dirty = 0;
+}
+
 /* Writes what is held, and learns whether the gap has been shortened or the work is over. */
 static void flush(struct haul *haul)
 {
@@ -114,12 +132,28 @@ static void flush(struct haul *haul)
 	}
 	haul->held = 0;
 	haul->from += written;
+	haul->dirty += written;
 
 	pthread_mutex_lock(&crew->lock);
 	haul->gap->from = haul->from;
 	haul->to = crew->stop ? haul->from : haul->gap->to;
 	if (partial_prefix(crew->partial) >= crew->awaited)
 		pthread_cond_signal(&crew->progress);
+	pthread_mutex_unlock(&crew->lock);
+	start_writeback(haul);
+}
+
+/* Lets the next connection make its request. */
+static void note_answer(struct haul *haul)
+{
+	struct crew *crew = haul->crew;
+
+	if (haul->answered)
+		return;
+	haul->answered = true;
+	pthread_mutex_lock(&crew->lock);
+	crew->unanswered--;
+	pthread_cond_broadcast(&crew->news);
 	pthread_mutex_unlock(&crew->lock);
 }
 
@@ -145,6 +179,7 @@ static bool on_data(const struct http_response *response, const char *data, size
 
 	if (response->status >= 300)
 		return false;
+	note_answer(haul);
 	if (haul->position < 0)
 		haul->position =
 			remote_body_offset(haul->crew->remote, response, haul->from, &haul->why);
@@ -184,6 +219,7 @@ static int fetch(struct haul *haul, struct http_response *response)
 	request.context = haul;
 	r = hub_try(crew->hub, &request, response, &err);
 	flush(haul);
+	note_answer(haul);
 	if (haul->failure || haul->from == haul->to)
 		return haul->failure;
 	/* The file is now shorter than the range. */
@@ -225,6 +261,23 @@ static usec_t recover(struct haul *haul, int failure, const struct http_response
 	return resume;
 }
 
+/* Waits until a request may be made, at `resume` or later. NULL if there is nothing left to take.
+ */
+static struct gap *next_gap(struct crew *crew, usec_t resume)
+{
+	while (!is_over(crew)) {
+		const usec_t start = MAX(resume, crew->not_before);
+
+		if (clock_monotonic() < start)
+			wait_until(crew, &crew->news, start);
+		else if (crew->unanswered >= MAX_UNANSWERED)
+			pthread_cond_wait(&crew->news, &crew->lock);
+		else
+			return claim(crew);
+	}
+	return NULL;
+}
+
 static void *work(void *context)
 {
 	struct crew *crew = context;
@@ -233,18 +286,11 @@ static void *work(void *context)
 	usec_t resume = 0;
 
 	pthread_mutex_lock(&crew->lock);
-	for (;;) {
-		while (!is_over(crew) && clock_monotonic() < MAX(resume, crew->not_before))
-			wait_until(crew, &crew->news, MAX(resume, crew->not_before));
-
-		struct gap *gap = is_over(crew) ? NULL : claim(crew);
-
-		if (!gap)
-			break;
-
+	for (struct gap *gap; (gap = next_gap(crew, resume));) {
 		CLEANUP(http_response_done) struct http_response response = {0};
 		struct haul haul = {crew, gap, gap->from, gap->to, buffer, .position = -1};
 
+		crew->unanswered++;
 		pthread_mutex_unlock(&crew->lock);
 		const int r = fetch(&haul, &response);
 

@@ -1,15 +1,13 @@
 /* While the crew fetches, this thread hashes behind it, records the state and tells the user. */
 #include "hub/download.h"
 
-#include <fcntl.h>
-
 #include "base/file.h"
 #include "base/interrupt.h"
 #include "hub/crew.h"
 
 /* What a kill can cost. */
 #define SAVE_INTERVAL (50 * MSEC)
-/* What a power cut can cost, besides the pieces under way. A shorter download is never synced. */
+/* What a power cut can cost, besides the pieces under way. */
 #define SYNC_INTERVAL (10 * SEC)
 #define MIN_HASH_STEP MIB
 #define MAX_HASH_STEP (16 * MIB)
@@ -30,12 +28,8 @@ static void follower_done(struct follower *f)
 /* Hashes the next stretch that has arrived. */
 static int digest_step(struct follower *f, struct error *err)
 {
-	const int64_t from = f->hash.done;
-	const int64_t to = MIN(partial_prefix(&f->now), from + MAX_HASH_STEP);
+	const int64_t to = MIN(partial_prefix(&f->now), f->hash.done + MAX_HASH_STEP);
 
-	/* Starts the writing now, so that the next sync has little to wait for. */
-	if (f->synced && to > from)
-		sync_file_range(f->now.data_fd, from, to - from, SYNC_FILE_RANGE_WRITE);
 	return sha256_extend(&f->hash, f->now.data_fd, f->now.data_path, to, err);
 }
 

@@ -33,35 +33,6 @@ static void add_listed(struct fetch_result *result, const char *dir, const struc
 	};
 }
 
-static int plan_repo(const struct hub *hub, const struct fetch_order *order,
-		     struct fetch_result *result, struct error *err)
-{
-	CLEANUP(repo_done) struct repo repo = {0};
-	const struct repo_file *single, *projector;
-	const struct quant *quant;
-	int r = repo_list(hub, order->target, &repo, err);
-
-	if (r < 0)
-		return r;
-	r = repo_quant(&repo, order->target->choice, &quant, err);
-	if (r < 0) {
-		single = repo_file(&repo, order->target->choice);
-		if (single)
-			add_listed(result, order->dir, single);
-		return single ? 0 : r;
-	}
-	if (quant->absent)
-		return error_set(err, -ENOENT, "%s lacks %u of the shards of %s", repo.name,
-				 quant->absent, quant->name);
-	vec_foreach(shard, &quant->shards)
-		add_listed(result, order->dir, *shard);
-	projector = order->without_projector ? NULL : repo_projector(&repo, quant);
-	if (projector)
-		add_listed(result, order->dir, projector);
-	result->has_projector = projector;
-	return 0;
-}
-
 /* The other shards of a plain URL lie beside it, and get the same query. */
 static int plan_url(const struct fetch_order *order, struct fetch_result *result, struct error *err)
 {
@@ -87,6 +58,38 @@ static int plan_url(const struct fetch_order *order, struct fetch_result *result
 	return 0;
 }
 
+static int plan_repo(const struct hub *hub, const struct fetch_order *order,
+		     struct fetch_result *result, struct error *err)
+{
+	CLEANUP(repo_done) struct repo repo = {0};
+	const struct repo_file *single, *projector;
+	const struct quant *quant;
+	int r = repo_list(hub, order->target, &repo, err);
+
+	/* A mirror may serve the files and no listing. */
+	if (r == -ENOENT && order->target->url)
+		return plan_url(order, result, err);
+	if (r < 0)
+		return r;
+	r = repo_quant(&repo, order->target->choice, &quant, err);
+	if (r < 0) {
+		single = repo_file(&repo, order->target->choice);
+		if (single)
+			add_listed(result, order->dir, single);
+		return single ? 0 : r;
+	}
+	if (quant->absent)
+		return error_set(err, -ENOENT, "%s lacks %u of the shards of %s", repo.name,
+				 quant->absent, quant->name);
+	vec_foreach(shard, &quant->shards)
+		add_listed(result, order->dir, *shard);
+	projector = order->without_projector ? NULL : repo_projector(&repo, quant);
+	if (projector)
+		add_listed(result, order->dir, projector);
+	result->has_projector = projector;
+	return 0;
+}
+
 static int check_same(struct download *file, progress_fn *progress, struct error *err)
 {
 	const char *expected = file->remote.sha256.hex;
@@ -94,6 +97,17 @@ static int check_same(struct download *file, progress_fn *progress, struct error
 
 	file->present = file->done = r == 0 && streq(file->sha256.hex, expected);
 	return r;
+}
+
+/* Whether this may be the start of a file of that size, which may or may not end in padding. */
+static bool is_cut_from(const struct gguf_inspection *found, uint64_t size)
+{
+	if (found->defect.kind != GGUF_CUT_WEIGHTS)
+		return false;
+
+	const struct gguf_shard *shard = found->model->shards.items;
+
+	return shard->size < size && (shard->whole_size == size || shard->data_end == size);
 }
 
 /* Decides about a file that has the final name already. One that may be of use is -EEXIST. */
@@ -114,8 +128,7 @@ static int check_name(struct download *file, const struct fetch_order *order, st
 			return r;
 	}
 	gguf_inspect_file(file->path, &found);
-	if (found.defect.kind == GGUF_CUT_WEIGHTS &&
-	    found.model->shards.items[0].whole_size == (uint64_t)file->remote.size) {
+	if (is_cut_from(&found, (uint64_t)file->remote.size)) {
 		/* Only the digest can show that its bytes are of this version. */
 		file->adopt = has_digest && lstat(file->path, &st) == 0 && S_ISREG(st.st_mode) &&
 			      st.st_nlink == 1 && access(file->path, W_OK) == 0;
@@ -143,8 +156,7 @@ static int check_names(const struct fetch_order *order, struct fetch_result *res
 		const bool projector = is_projector(result, file);
 		int r;
 
-		/* Many repositories call theirs mmproj-F16.gguf; the one there is another model's.
-		 */
+		/* Many projectors are called mmproj-F16.gguf: never replace another model's. */
 		gently.force = false;
 		r = check_name(file, projector ? &gently : order, err);
 		if (r == -EEXIST && projector) {

@@ -229,9 +229,8 @@ void partial_free(struct partial *partial)
 int partial_finish(struct partial *partial, const struct digest *digest, struct error *err)
 {
 	digest_remember(partial->data_fd, digest);
-	/* Waiting for the disk would double the time of a download that took only seconds. */
-	if ((partial->synced || access(partial->path, F_OK) == 0) &&
-	    fdatasync(partial->data_fd) < 0)
+	/* After a power cut, the name must not be on a file of the right size that holds zeros. */
+	if (fsync(partial->data_fd) < 0)
 		return error_errno(err, "cannot write %s", partial->data_path);
 	if (rename(partial->data_path, partial->path) < 0)
 		return error_errno(err, "cannot rename %s", partial->data_path);

@@ -44,5 +44,5 @@ void partial_reset(struct partial *partial);
 /* Records the gaps. Cheap enough to call many times a second. */
 int partial_save(const struct partial *partial, struct error *err);
 
-/* Gives the whole file its final name. */
+/* Waits until the whole file is on the disk, and then gives it its final name. */
 int partial_finish(struct partial *partial, const struct digest *digest, struct error *err);

@@ -41,9 +41,8 @@ static const char *linked_etag(const struct http_response *response)
 
 static char *version_of(const struct http_response *response)
 {
-	const char *version = linked_etag(response)
-				      ?: http_header(response, "ETag")
-					 ?: http_header(response, "Last-Modified");
+	const char *etag = linked_etag(response) ?: http_header(response, "ETag");
+	const char *version = etag ?: http_header(response, "Last-Modified");
 
 	return isempty(version) ? NULL : xstrndup(version, MAX_VERSION);
 }
@@ -112,18 +111,20 @@ int remote_probe(const struct hub *hub, struct remote *remote, struct error *err
 	request.on_data = keep_start;
 	request.context = &response;
 	r = hub_call(hub, &request, &response, err);
+	if (response.status == 416)
+		return error_set(err, -EBADMSG, "%s is empty", remote->url);
 	if (r < 0)
 		return r;
 
 	const int64_t total = extent_of(&response).total;
 
+	remote->size = remote->size ?: MAX(total, 0);
 	gguf_defect_identify(&defect, remote->url, strbuf_str(&response.body), response.body.len);
 	if (defect.kind == GGUF_HTML || defect.kind == GGUF_LFS_POINTER)
 		return error_set(err, -EBADMSG, "%s", defect.why.message);
-	if (remote->size && total >= 0 && total != remote->size)
+	if (total >= 0 && total != remote->size)
 		return changed(remote, err);
-	remote->size = remote->size ?: total;
-	if (remote->size <= 0 || remote->size > HUB_MAX_FILE_BYTES)
+	if (!remote->size || remote->size > HUB_MAX_FILE_BYTES)
 		return error_set(err, -EINVAL, "%s: the server gives no usable length for the file",
 				 remote->url);
 	remote->ranges = response.status == 206;

@@ -14,7 +14,8 @@ struct remote {
 
 /*
  * Asks for the first bytes and fills in the rest from the answer. Fails with -ESTALE if that
- * contradicts the size or the digest already there, and with -EBADMSG if a web page answers.
+ * contradicts the size or the digest already there, and with -EBADMSG if it is no model's start:
+ * a web page, an LFS pointer or nothing.
  */
 int remote_probe(const struct hub *hub, struct remote *remote, struct error *err);
 void remote_done(struct remote *remote);

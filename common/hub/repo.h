@@ -8,7 +8,7 @@
 struct repo_file {
 	char *path;
 	char *url;
-	int64_t size;
+	int64_t size;	      /* 0 if the listing does not say */
 	struct digest sha256; /* the hub has none for small files */
 };
 
@@ -28,6 +28,8 @@ struct repo {
 /* Lists the target's repository. Files whose paths are not harmless are left out. */
 int repo_list(const struct hub *hub, const struct target *target, struct repo *ret,
 	      struct error *err);
+/* Asks for the size of each GGUF file that the listing gave none for. */
+int repo_learn_sizes(const struct hub *hub, struct repo *repo, struct error *err);
 void repo_done(struct repo *repo);
 
 /* For repo_list(): adds one page of the hub's answer, and when all are in, finds the quants. */

@@ -4,6 +4,7 @@
 #include <ctype.h>
 
 #include "base/file.h"
+#include "hub/hub.h"
 #include "net/url.h"
 
 #define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-"
@@ -121,13 +122,23 @@ static bool parse_repo(const char *text, struct target *target)
 	return *target->revision && *target->revision != '.' && !streq(target->choice, "");
 }
 
+/* MIRROR/models/m.gguf has the shape of a link to a repository. */
+static bool is_file_on_mirror(const char *typed, const char *endpoint, const struct target *target)
+{
+	return !target->choice && endswith(target->repo, ".gguf") && startswith(typed, endpoint) &&
+	       !streq(endpoint, HUB_DEFAULT_ENDPOINT);
+}
+
 int target_parse(const char *typed, const char *endpoint, struct target *ret, struct error *err)
 {
 	CLEANUP(target_done) struct target target = {0};
 	AUTOFREE char *copy = xstrdup(typed);
 	const char *text = strip(copy);
 
-	if (parse_repo(text + hub_prefix(text, endpoint), &target)) {
+	if (parse_repo(text + hub_prefix(text, endpoint), &target) &&
+	    !is_file_on_mirror(text, endpoint, &target)) {
+		if (target.choice && startswith(text, endpoint) && strstr(text, "/resolve/"))
+			target.url = xstrdup(text);
 		*ret = TAKE(target);
 		return 0;
 	}

@@ -7,7 +7,7 @@ struct target {
 	char *repo;	/* ORG/REPO; NULL for another server's file */
 	char *revision; /* set with repo */
 	char *choice;	/* a quant, or a path in the repository; NULL for the whole of it */
-	char *url;	/* set without repo */
+	char *url;	/* set without repo, and for a link to a file's bytes at the endpoint */
 };
 
 /* Takes ORG/REPO[@REVISION][:CHOICE], a link to the hub at `endpoint` or its home, or any URL. */

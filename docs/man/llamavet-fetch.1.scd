@@ -59,9 +59,8 @@ A file that has the final name already is kept if it is the right one, continued
 if it is the start of it, and replaced if it is cut short, a web page or an LFS
 pointer. Anything else needs *--force*.
 
-A download is synced to the disk every ten seconds and at its end, so a power
-cut loses little. One that takes less than ten seconds and replaces nothing is
-left to the kernel to write.
+A download is synced to the disk every ten seconds, so a power cut loses little,
+and always before it gets its name.
 
 # OPTIONS
 
@@ -120,7 +119,9 @@ left to the kernel to write.
 # ENVIRONMENT
 
 *HF_ENDPOINT*
-	A mirror to use in place of Hugging Face, also for links to the latter.
+	A mirror to use in place of Hugging Face, also for links to the latter. It
+	may list files through /api/models/_ORG_/_REPO_/tree/_REVISION_ or as the
+	siblings in /api/models/_ORG_/_REPO_. A /resolve/ link needs neither.
 
 *HF_TOKEN*
 	The token for gated and private repositories. Without it, the one stored
@@ -169,10 +170,10 @@ could not finish, *error* says why.
 
 A listing may have 50 pages of 16 MiB, and 200 quants to be judged. A plain
 _URL_ may have 4,096 shards, and its server must give the file's length, which
-may be 16 TiB. A wait
-of more than 15 minutes is not sat out, and a file that changes three times in
-one run is given up. Remote paths with control characters, backslashes, parts
-that begin with a dot, or parts of more than 235 bytes are ignored.
+may be 16 TiB. A wait of more than 15 minutes is not sat out, and a file that
+changes three times in one run is given up. Remote paths with control
+characters, backslashes, parts that begin with a dot, or parts of more than 235
+bytes are ignored.
 
 # EXAMPLES
 

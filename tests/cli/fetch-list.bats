@@ -34,6 +34,17 @@ coder() {
 	run -0 llamavet-vram --gpu 'RTX 2080 Ti' -- -m "$REPO/moe-Q8_0.gguf" "${flags[@]}"
 }
 
+@test "lists from the model's record, with or without sizes" {
+	coder
+	run -0 llamavet-fetch --json org/repo --gpu H100
+	listed=$(jq -c .quants <<<"$output")
+	for lacks in '"tree"' '"tree", "blobs"'; do
+		faults "{\"plain\": [$lacks]}"
+		run -0 llamavet-fetch --json org/repo --gpu H100
+		json .quants "$listed"
+	done
+}
+
 @test "reads one vocabulary, and no weights" {
 	coder
 	run -0 llamavet-fetch org/repo --gpu H100

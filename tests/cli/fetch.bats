@@ -216,6 +216,36 @@ has_progress() {
 	only $M
 }
 
+@test "verifies a download from any part of the hub's API" {
+	publish $M --kib 2000
+	for lacks in tree record 'tree blobs etag keep-alive' 'tree etag linked-etag' 'ranges etag'; do
+		rm -f models/*
+		faults "{\"plain\": [\"${lacks// /\", \"}\"]}"
+		run -0 llamavet-fetch org/repo:Q4_K_M
+		has "the SHA-256 matches"
+		only $M
+	done
+}
+
+@test "follows a link to a mirror that lists nothing" {
+	publish $M --shards 2
+	faults '{"plain": ["tree", "record"]}'
+	run -0 llamavet-fetch "$HF_ENDPOINT/org/repo/resolve/main/m-Q4_K_M-00001-of-00002.gguf"
+	has "the SHA-256 matches"
+	only m-Q4_K_M-0000{1,2}-of-00002.gguf
+	cp "$REPO"/*1-of* hub/org/top.gguf
+	HF_ENDPOINT=${STORE%/org/repo} run llamavet-fetch "${STORE%/repo}/top.gguf"
+	cmp hub/org/top.gguf models/top.gguf
+}
+
+@test "a file is on the disk before it gets its name" {
+	strace -o /dev/null true || skip "strace does not work here"
+	publish $M
+	ASAN_OPTIONS=detect_leaks=0 strace -qqy -o calls -e trace=fsync,/^rename \
+		llamavet-fetch org/repo:Q4_K_M
+	[[ $(<calls) == fsync*"$M.llamavet.part>)"*rename*"models/$M\")"* ]]
+}
+
 @test "gives the token to the hub alone, and prints it nowhere" {
 	publish $M
 	faults '{"token": "s3cret-t0ken-value"}'

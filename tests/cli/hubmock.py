@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Hugging Face's tree API and downloads on loopback, with faults on demand.
+"""Hugging Face's listings and downloads on loopback, with faults on demand.
 
     hubmock.py DIR ROOT
 
@@ -17,7 +17,9 @@ starts anew when it is rewritten. It may hold:
     busy       {"api" or "store": N}: the first N requests there, probes apart, get 429
     wait       the headers of a 429
     flip       the store sends the byte at this offset wrong
-    plain      what the store lacks, of "ranges" and "etag"
+    plain      what the hub and its store lack, of "ranges", "etag", "linked-etag", "tree" (the
+               listing by folder), "record" (the model's, with its siblings), "blobs" (the sizes
+               and digests in that) and "keep-alive"
     page       entries on a page of the listing
     extra      more entries for the listing
     token      the repositories are gated, and this token opens them
@@ -68,11 +70,18 @@ class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         self.hub = self.server.hub
         self.faults = self.hub.faults()
+        self.plain = self.faults.get("plain", [])
+        if "keep-alive" in self.plain:
+            self.protocol_version, self.close_connection = "HTTP/1.0", True
         url = urlsplit(self.path)
         path = unquote(url.path)
         self.hub.record(self, "store" if self.server is self.hub.store else "hub")
         if self.server is self.hub.store:
             self.send_file(self.hub.root / path.lstrip("/"))
+        elif ("tree" if "/tree/" in path else "record") in self.plain and "/api/" in path:
+            self.answer(404)
+        elif found := re.fullmatch(r"/api/models/([^/]+/[^/]+)(/revision/main)?", path):
+            self.send_record(found[1], "blobs" in parse_qs(url.query))
         elif found := re.fullmatch(r"/api/models/([^/]+/[^/]+)/tree/([^/]+)", path):
             self.send_listing(*found.groups(), int(parse_qs(url.query).get("cursor", [0])[0]))
         elif found := re.fullmatch(r"/([^/]+/[^/]+)/resolve/[^/]+/(.+)", path):
@@ -113,6 +122,15 @@ class Handler(BaseHTTPRequestHandler):
         headers = {"Link": link} if end < len(entries) else {}
         self.answer(200, headers, json.dumps(entries[cursor:end]).encode())
 
+    def send_record(self, repo, blobs):
+        folder, siblings = self.hub.root / repo, []
+        for path in filter(Path.is_file, sorted(folder.rglob("*"))):
+            siblings.append({"rfilename": str(path.relative_to(folder))})
+            if blobs and "blobs" not in self.plain:
+                size = path.stat().st_size
+                siblings[-1] |= {"size": size, "lfs": {"sha256": sha256(path), "size": size}}
+        self.answer(200, body=json.dumps({"id": repo, "siblings": siblings}).encode())
+
     @staticmethod
     def describe(path):
         size = path.stat().st_size
@@ -126,10 +144,10 @@ class Handler(BaseHTTPRequestHandler):
             self.answer(404, {"X-Error-Code": "EntryNotFound"})
         else:
             location = f"{self.hub.store_url}/{repo}/{quote(name)}"
-            self.answer(302, {"Location": location, "X-Linked-Etag": f'"{sha256(path)}"'})
+            linked = {} if "linked-etag" in self.plain else {"X-Linked-Etag": f'"{sha256(path)}"'}
+            self.answer(302, {"Location": location} | linked)
 
     def send_file(self, path):
-        plain = self.faults.get("plain", [])
         asked = re.fullmatch(r"bytes=(\d+)-(\d+)", self.headers["Range"] or "")
         probe = asked and int(asked[2]) < PROBE_BYTES
         if self.hub.sent >= self.faults.get("down_after", float("inf")):
@@ -144,13 +162,13 @@ class Handler(BaseHTTPRequestHandler):
         with path.open("rb") as file:
             status = os.fstat(file.fileno())
             start, end, headers = 0, status.st_size, {}
-            if asked and "ranges" not in plain:
+            if asked and "ranges" not in self.plain:
                 start, end = int(asked[1]), min(int(asked[2]) + 1, end)
                 headers["Content-Range"] = f"bytes {start}-{end - 1}/{status.st_size}"
             if start >= end:
                 self.answer(416)
                 return
-            if "etag" not in plain:
+            if "etag" not in self.plain:
                 headers["ETag"] = f'"{status.st_ino}-{status.st_mtime_ns}"'
             code = 206 if "Content-Range" in headers else 200
             self.answer(code, headers | {"Content-Length": end - start})
@@ -184,8 +202,6 @@ class Handler(BaseHTTPRequestHandler):
 
 
 class Listener(ThreadingHTTPServer):
-    request_queue_size = 64
-
     def handle_error(self, request, client_address):
         if not isinstance(sys.exc_info()[1], ConnectionError):
             super().handle_error(request, client_address)

@@ -11,7 +11,7 @@ static void assert_target(const char *typed, const char *expected)
 
 	if (target_parse(typed, MIRROR, &t, NULL) < 0)
 		assert_string_equal("refused", expected);
-	else if (t.url)
+	else if (!t.repo)
 		assert_string_equal("url", expected);
 	else
 		assert_new_string(xasprintf("%s %s %s", t.repo, t.revision, t.choice ?: "-"),
@@ -31,6 +31,8 @@ TEST(targets_are_read_as_people_paste_them)
 	assert_target(MIRROR "/org/repo/blob/main/m.gguf", "org/repo main m.gguf");
 	assert_target("https://huggingface.co/datasets/org/set/resolve/main/m.gguf", "url");
 	assert_target("https://huggingface.co.example/org/repo", "url");
+	assert_target(MIRROR "/files/m.gguf", "url");
+	assert_target("https://huggingface.co/org/m.gguf", "org/m.gguf main -");
 	assert_target("repo", "refused");
 	assert_target("../repo", "refused");
 	assert_target("org/repo:", "refused");
