@@ -6,9 +6,9 @@
 #include <glob.h>
 #include <inttypes.h>
 #include <sys/stat.h>
-#include <systemd/sd-journal.h>
 
 #include "base/file.h"
+#include "logs/libsystemd.h"
 #include "logs/lines.h"
 #include "logs/source.h"
 
@@ -48,7 +48,7 @@ static inline struct span field(sd_journal *handle, const char *name)
 	const void *data;
 	size_t len;
 
-	return sd_journal_get_data(handle, name, &data, &len) < 0 ? (struct span){0}
+	return sd.journal_get_data(handle, name, &data, &len) < 0 ? (struct span){0}
 								  : field_value(data, len, name);
 }
 
@@ -57,10 +57,9 @@ static void field_values(sd_journal *handle, const char *name, struct strv *ret)
 	const void *data;
 	size_t len;
 
-	if (sd_journal_query_unique(handle, name) < 0)
+	if (sd.journal_query_unique(handle, name) < 0)
 		return;
-	SD_JOURNAL_FOREACH_UNIQUE(handle, data, len)
-	{
+	while (sd.journal_enumerate_available_unique(handle, &data, &len) > 0) {
 		const struct span value = field_value(data, len, name);
 
 		strv_take(ret, xstrndup(value.at, value.len));
@@ -81,16 +80,16 @@ static void read_sender(struct journal *j, struct record *r)
 static int journal_next(struct source *s, struct record *ret)
 {
 	struct journal *j = (struct journal *)s;
-	const int r = TAKE(j->at_entry) ? 1 : sd_journal_next(j->handle);
+	const int r = TAKE(j->at_entry) ? 1 : sd.journal_next(j->handle);
 	uint64_t time = 0;
 
 	if (r <= 0) {
 		s->ended = !j->follow;
 		if (j->follow)
-			sd_journal_process(j->handle); /* notices new and rotated files */
+			sd.journal_process(j->handle); /* notices new and rotated files */
 		return r;
 	}
-	sd_journal_get_realtime_usec(j->handle, &time);
+	sd.journal_get_realtime_usec(j->handle, &time);
 	j->last_time = (usec_t)time;
 	j->has_read = true;
 	record_init(ret, (struct span){0}, false);
@@ -121,7 +120,7 @@ static void journal_position(struct source *s, struct strbuf *to)
 	AUTOFREE char *cursor = NULL;
 
 	if (j->has_read)
-		sd_journal_get_cursor(j->handle, &cursor);
+		sd.journal_get_cursor(j->handle, &cursor);
 	strbuf_printf(to, "j:%" PRId64 ":%s", MAX(j->last_time, j->newer_than), cursor ?: "");
 }
 
@@ -129,7 +128,8 @@ static void journal_free(struct source *s)
 {
 	struct journal *j = (struct journal *)s;
 
-	sd_journal_close(j->handle);
+	if (j->handle)
+		sd.journal_close(j->handle);
 	free(j->only_host);
 	strbuf_done(&j->plain);
 	free(j);
@@ -181,8 +181,10 @@ static int journal_new(const struct strv *paths, bool follow, struct journal **r
 {
 	CLEANUP(journal_freep) struct journal *j = xcalloc(1, sizeof(*j));
 	CLEANUP(strv_done) struct strv hosts = {0};
-	int r;
+	int r = libsystemd_load(err);
 
+	if (r < 0)
+		return r;
 	j->follow = follow;
 	j->source = (struct source){
 		.name = paths->n ? paths->items[0] : "the journal",
@@ -193,13 +195,13 @@ static int journal_new(const struct strv *paths, bool follow, struct journal **r
 		.free = journal_free,
 	};
 	if (!paths->n)
-		r = sd_journal_open(&j->handle, SD_JOURNAL_LOCAL_ONLY);
+		r = sd.journal_open(&j->handle, SD_JOURNAL_LOCAL_ONLY);
 	else if (source_kind(paths->items[0]) == SOURCE_JOURNAL_FOLDER)
-		r = sd_journal_open_directory(&j->handle, paths->items[0], 0);
+		r = sd.journal_open_directory(&j->handle, paths->items[0], 0);
 	else
-		r = sd_journal_open_files(&j->handle, (const char **)paths->items, 0);
+		r = sd.journal_open_files(&j->handle, (const char **)paths->items, 0);
 	if (r == 0 && follow)
-		r = sd_journal_get_fd(j->handle); /* watches for new files from now on */
+		r = sd.journal_get_fd(j->handle); /* watches for new files from now on */
 	if (r == -EBADMSG || r == -ENODATA || r == -EPROTONOSUPPORT)
 		return error_set(err, r, "the journal file is damaged, or from a newer systemd");
 	if (r < 0)
@@ -213,12 +215,12 @@ static int journal_new(const struct strv *paths, bool follow, struct journal **r
 
 static void journal_match(sd_journal *handle, const struct strv *any_of, const char *boot)
 {
-	sd_journal_flush_matches(handle);
+	sd.journal_flush_matches(handle);
 	vec_foreach(match, any_of) {
-		sd_journal_add_match(handle, *match, 0);
+		sd.journal_add_match(handle, *match, 0);
 		if (boot)
-			sd_journal_add_match(handle, boot, 0);
-		sd_journal_add_disjunction(handle);
+			sd.journal_add_match(handle, boot, 0);
+		sd.journal_add_disjunction(handle);
 	}
 }
 
@@ -228,10 +230,10 @@ static usec_t first_time(sd_journal *handle, const char *name, const char *value
 	AUTOFREE char *match = xasprintf("%s=%s", name, value);
 	uint64_t time = 0;
 
-	sd_journal_flush_matches(handle);
-	if (sd_journal_add_match(handle, match, 0) >= 0 && sd_journal_seek_head(handle) >= 0 &&
-	    sd_journal_next(handle) > 0)
-		sd_journal_get_realtime_usec(handle, &time);
+	sd.journal_flush_matches(handle);
+	if (sd.journal_add_match(handle, match, 0) >= 0 && sd.journal_seek_head(handle) >= 0 &&
+	    sd.journal_next(handle) > 0)
+		sd.journal_get_realtime_usec(handle, &time);
 	return (usec_t)time;
 }
 
@@ -280,8 +282,8 @@ static int explain_no_unit(sd_journal *handle, const struct strv *paths, const c
 			"no permission to read %s; run as root, or join the group that may: "
 			"sudo usermod -aG systemd-journal $USER",
 			closed);
-	sd_journal_flush_matches(handle);
-	if (sd_journal_seek_head(handle) < 0 || sd_journal_next(handle) <= 0)
+	sd.journal_flush_matches(handle);
+	if (sd.journal_seek_head(handle) < 0 || sd.journal_next(handle) <= 0)
 		return error_set(err, -ENODATA, "it is empty%s",
 				 paths->n ? "" : "; if llama-swap logs elsewhere, name that file");
 	find_llamas(handle, &matches, &names);
@@ -324,7 +326,7 @@ static int find_boot(sd_journal *handle, const char *boot, char **ret, struct er
 /* From the entry before the first that counts, goes back to where the context begins. */
 static void step_back(struct journal *j)
 {
-	const int steps = sd_journal_previous_skip(j->handle, j->system ? CONTEXT_ENTRIES / 50
+	const int steps = sd.journal_previous_skip(j->handle, j->system ? CONTEXT_ENTRIES / 50
 									: CONTEXT_ENTRIES);
 
 	j->context = 1 + MAX(steps, 0);
@@ -334,11 +336,11 @@ static void step_back(struct journal *j)
 static void seek_after_time(struct journal *j, usec_t time)
 {
 	j->newer_than = time;
-	if (sd_journal_seek_realtime_usec(j->handle, (uint64_t)time) >= 0 &&
-	    sd_journal_previous(j->handle) > 0)
+	if (sd.journal_seek_realtime_usec(j->handle, (uint64_t)time) >= 0 &&
+	    sd.journal_previous(j->handle) > 0)
 		step_back(j);
 	else
-		sd_journal_seek_head(j->handle);
+		sd.journal_seek_head(j->handle);
 }
 
 static bool seek_resume(struct journal *j, struct span word)
@@ -350,11 +352,16 @@ static bool seek_resume(struct journal *j, struct span word)
 
 	AUTOFREE char *cursor = xstrndup(word.at, word.len);
 
-	if (sd_journal_seek_cursor(j->handle, cursor) >= 0 && sd_journal_next(j->handle) > 0 &&
-	    sd_journal_test_cursor(j->handle, cursor) > 0)
-		step_back(j);
-	else
+	if (sd.journal_seek_cursor(j->handle, cursor) < 0 || sd.journal_next(j->handle) <= 0 ||
+	    sd.journal_test_cursor(j->handle, cursor) <= 0) {
 		seek_after_time(j, time);
+	} else if (sd.journal_next(j->handle) > 0) {
+		sd.journal_previous(j->handle);
+		step_back(j);
+	} else { /* nothing is new, so nothing needs a context */
+		j->has_read = j->source.ended = true;
+		j->last_time = time;
+	}
 	return true;
 }
 
@@ -364,12 +371,12 @@ static usec_t seek_last(struct journal *j, int64_t count)
 	const uint64_t steps = (uint64_t)MIN(count, INT32_MAX - 1) + 1;
 	uint64_t time = 0;
 
-	if (sd_journal_seek_tail(j->handle) < 0 ||
-	    sd_journal_previous_skip(j->handle, steps) < (int)steps) {
-		sd_journal_seek_head(j->handle);
+	if (sd.journal_seek_tail(j->handle) < 0 ||
+	    sd.journal_previous_skip(j->handle, steps) < (int)steps) {
+		sd.journal_seek_head(j->handle);
 		return 0;
 	}
-	sd_journal_get_realtime_usec(j->handle, &time);
+	sd.journal_get_realtime_usec(j->handle, &time);
 	step_back(j);
 	return (usec_t)time;
 }

@@ -60,13 +60,26 @@ static int text_next(struct source *s, struct record *ret)
 	return r;
 }
 
+/* Tells a file from its successor, also where that is the same file, emptied and grown again. */
+static int64_t fingerprint(const struct text *t, off_t offset)
+{
+	unsigned char before[256];
+	const size_t len = (size_t)MIN(offset, (off_t)sizeof(before));
+	int64_t sum = 0;
+
+	if (pread(t->form.lines.fd, before, len, offset - (off_t)len) != (ssize_t)len)
+		return -1;
+	for (size_t i = 0; i < len; i++)
+		sum = (sum * 257 + before[i]) % INT64_C(999999999999989);
+	return sum;
+}
+
 static void text_position(struct source *s, struct strbuf *to)
 {
 	const struct text *t = (struct text *)s;
+	const off_t offset = lines_offset(&t->form.lines);
 
-	strbuf_printf(to, "f:%" PRIu64 ":%" PRId64,
-		      (uint64_t)file_status(t).st_ino % (uint64_t)1e15,
-		      (int64_t)lines_offset(&t->form.lines));
+	strbuf_printf(to, "f:%" PRId64 ":%" PRId64, (int64_t)offset, fingerprint(t, offset));
 }
 
 static void text_free(struct source *s)
@@ -229,12 +242,12 @@ static off_t find_last(struct text *t, int64_t count)
 /* The stored offset, unless the file has been replaced or emptied since. */
 static off_t resumed_offset(const struct text *t, struct span word)
 {
-	const struct stat st = file_status(t);
-
-	if (!take(&word, "f:") ||
-	    (uint64_t)span_number(take_until(&word, ':')) != st.st_ino % (uint64_t)1e15)
+	if (!take(&word, "f:"))
 		return 0;
-	return span_number(word) <= st.st_size ? span_number(word) : 0;
+
+	const off_t offset = span_number(take_until(&word, ':'));
+
+	return fingerprint(t, offset) == span_number(word) ? offset : 0;
 }
 
 static void seek_start(struct text *t, const struct logs_query *q, struct span resume)

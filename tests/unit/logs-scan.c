@@ -254,11 +254,13 @@ TEST(a_position_loses_no_open_incident_and_repeats_no_closed_one)
 	assert_int_equal(third.report.findings.n, 0);
 	assert_string_equal(third.position, second.position);
 
-	LOG(rotated);
+	/* As logrotate's copytruncate leaves it: the same file, and by now longer than before. */
+	rewind(log.file);
+	say(&log, 9, CHAT "429 29 \"x\" 1ms");
+	for (int i = 0; i < 10; i++)
+		say(&log, 10, CHAT "200 900 \"x\" 1s");
 
-	say(&rotated, 9, CHAT "429 29 \"x\" 1ms");
-
-	RESULT fourth = scan(&rotated, NULL, (struct logs_query){.resume = third.position});
+	RESULT fourth = scan(&log, NULL, (struct logs_query){.resume = third.position});
 
 	assert_int_equal(only_finding(&fourth)->cause, CAUSE_CONCURRENCY_LIMIT);
 }
