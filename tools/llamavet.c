@@ -1,5 +1,4 @@
-/* llamavet NAME …: runs llamavet-NAME. It links next to nothing, so that it costs next to nothing.
- */
+/* llamavet NAME …: runs llamavet-NAME. It links next to nothing, so that it starts at once. */
 #include "base/file.h"
 #include "base/proc.h"
 #include "report/out.h"

@@ -97,8 +97,8 @@ static bool take_date(const char **s, struct tm *tm)
 {
 	static const char *const formats[] = {"%Y-%m-%d",  "%Y/%m/%d", "%d %b %Y",
 					      "%b %d, %Y", "%b %d %Y", NULL};
-	static const char *const yesterday[] = {"yesterday", NULL}, *const today[] = {"today",
-										      NULL};
+	static const char *const yesterday[] = {"yesterday", NULL};
+	static const char *const today[] = {"today", NULL};
 
 	if (take_any(s, yesterday, tm)) {
 		tm->tm_mday--;

@@ -151,6 +151,13 @@ bool json_bool(const cJSON *object, const char *key, bool fallback)
 	return cJSON_IsBool(value) ? cJSON_IsTrue(value) : fallback;
 }
 
+void json_strings(const cJSON *object, const char *key, struct strv *list)
+{
+	json_foreach(item, json_get(object, key))
+		if (cJSON_IsString(item))
+			strv_push(list, item->valuestring);
+}
+
 cJSON *json_first(const cJSON *container)
 {
 	return container ? container->child : NULL;
@@ -232,7 +239,7 @@ void json_mask(cJSON *value)
 	if (cJSON_IsString(value) && !(value->type & cJSON_IsReference))
 		str_set(&value->valuestring, secret_mask(value->valuestring));
 	json_foreach(item, value) {
-		if (after_flag && cJSON_IsString(item))
+		if (cJSON_IsString(item) && (after_flag || secret_is_name(item->string)))
 			cJSON_SetValuestring(item, SECRET_MASK);
 		after_flag = cJSON_IsArray(value) && secret_is_flag(cJSON_GetStringValue(item));
 		json_mask(item);

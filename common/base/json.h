@@ -8,6 +8,7 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "base/str.h"
 
 DEFINE_CLEANUP(cJSON *, cJSON_Delete)
 #define AUTOJSON CLEANUP(cJSON_Deletep)
@@ -30,6 +31,8 @@ const char *json_string(const cJSON *object, const char *key);
 int64_t json_int(const cJSON *object, const char *key, int64_t fallback);
 double json_double(const cJSON *object, const char *key, double fallback);
 bool json_bool(const cJSON *object, const char *key, bool fallback);
+/* Appends the strings of an array, and skips its other items. */
+void json_strings(const cJSON *object, const char *key, struct strv *list);
 
 /* Walks the items of an array or the members of an object, whose keys are item->string. */
 #define json_foreach(item, container) \
@@ -56,7 +59,7 @@ cJSON *json_add_strings(cJSON *parent, const char *key, char *const *list);
 /* Adds the member or replaces the one of that name, and takes value over. */
 void json_set(cJSON *object, const char *key, cJSON *value);
 
-/* Masks the secrets in every string, and the element after "--api-key" in an array. */
+/* Masks the secrets in every string, a member such as "api_key", and the item after "--api-key". */
 void json_mask(cJSON *value);
 
 /* The value as valid UTF-8 with every control character escaped. Secrets stay as they are. */

@@ -46,8 +46,9 @@ bool secret_is_flag(const char *word)
 static bool is_secret_name(const char *name, size_t len)
 {
 	static const char *const in_any_case[] = {
-		"api_key", "api-key",  "apikey",       "password",   "passwd",
-		"secret",  "hf_token", "access_token", "auth_token", "signature"};
+		"api_key",	"api-key",    "apikey",	  "api_keys", "apikeys",
+		"password",	"passwd",     "secret",	  "hf_token", "hf-token",
+		"access_token", "auth_token", "signature"};
 	static const char *const in_capitals[] = {"_KEY", "_KEYS", "TOKEN"};
 
 	array_foreach(end, in_any_case)
@@ -58,6 +59,11 @@ static bool is_secret_name(const char *name, size_t len)
 		if (len >= strlen(*end) && !strncmp(name + len - strlen(*end), *end, strlen(*end)))
 			return true;
 	return false;
+}
+
+bool secret_is_name(const char *name)
+{
+	return name && is_secret_name(name, strlen(name));
 }
 
 void secret_register_words(char *const *words)
@@ -91,12 +97,67 @@ struct span {
 	size_t len;
 };
 
+/* Past the quote at s, if there is one. In JSON within JSON it has a backslash before it. */
+static const char *skip_quote(const char *s)
+{
+	return startswith(s, "\"") ?: startswith(s, "'") ?: startswith(s, "\\\"") ?: s;
+}
+
 static struct span value_at(const char *s, const char *ends)
 {
-	if (*s == '"' || *s == '\'')
-		return (struct span){s + 1, strcspn(s + 1, (char[]){*s, '\n', '\0'})};
-	/* A reference such as ${env.KEY} or $KEY gives nothing away. */
-	return (struct span){s, *s == '$' ? 0 : strcspn(s, ends)};
+	const char *inside = *s == '[' ? s + 1 : skip_quote(s);
+
+	if (inside != s)
+		return (struct span){inside,
+				     strcspn(inside, (char[]){*s == '[' ? ']' : *s, '\n', 0})};
+	/* A reference such as ${env.KEY} or $KEY gives nothing away, and nor does a brace. */
+	return (struct span){s, *s == '$' || *s == '{' ? 0 : strcspn(s, ends)};
+}
+
+/* The value after NAME": in JSON, or after NAME: in YAML or a header. */
+static struct span member_at(const char *after_name, bool in_prose_too)
+{
+	const char *colon = skip_quote(after_name);
+
+	if (*colon != ':')
+		return (struct span){0};
+
+	const char *start = colon + 1 + strspn(colon + 1, " \t");
+	const struct span value = value_at(start, VALUE_ENDS ",}");
+	const char *rest = value.start + value.len;
+
+	if (value.start != start)
+		return value;
+	if (value.len <= strlen("false") &&
+	    (startswith(start, "null") || startswith(start, "true") || startswith(start, "false")))
+		return (struct span){0};
+	rest += strspn(rest, " \t\r");
+	/* A sentence goes on after the word; a setting ends there, or has a comment. */
+	if (colon != after_name || in_prose_too || (start > colon + 1 && strchr("\n#", *rest)))
+		return value;
+	return (struct span){0};
+}
+
+/* What follows the scheme in an Authorization header. */
+static struct span credentials_at(const char *after_name)
+{
+	const char *scheme = after_name + strspn(after_name, "\\\"': ");
+
+	if (strncasecmp(scheme, "Bearer ", 7) != 0 && strncasecmp(scheme, "Basic ", 6) != 0)
+		return (struct span){0};
+	return value_at(strchr(scheme, ' ') + 1, VALUE_ENDS "\\");
+}
+
+/* Outside a header, "bearer" is also an English word with another one after it. */
+static struct span token_at(const char *s)
+{
+	const struct span token = value_at(s, VALUE_ENDS);
+	const char *rest = s + (*s != '\0');
+
+	rest += strspn(rest, "abcdefghijklmnopqrstuvwxyz");
+	rest += strspn(rest, ".,;:!?)");
+	return token.len >= DISTINCTIVE_LENGTH && rest < token.start + token.len ? token
+										 : (struct span){0};
 }
 
 static struct span find_by_name(const char *word, size_t len, char before)
@@ -104,28 +165,27 @@ static struct span find_by_name(const char *word, size_t len, char before)
 	const char *after = word + len;
 	char name[16] = "";
 
-	if (!*after || !strchr(" =\":", *after))
+	if (!*after || !strchr(WHITESPACE "=:\"'\\", *after))
 		return (struct span){0};
 	if (len < sizeof(name))
 		memcpy(name, word, len);
-	if (*after == ' ' && secret_is_flag(name))
-		return value_at(after + strspn(after, " "), VALUE_ENDS);
-	if (*after == ' ' && strcaseeq(name, "bearer") && strcspn(after + 1, VALUE_ENDS) >= 8)
-		return value_at(after + 1, VALUE_ENDS);
-	if (strcaseeq(name, "authorization") && startswith(after, ": Basic "))
-		return value_at(after + strlen(": Basic "), VALUE_ENDS);
+	if (strchr(WHITESPACE, *after)) {
+		if (secret_is_flag(name))
+			return value_at(after + strspn(after, WHITESPACE), VALUE_ENDS);
+		return strcaseeq(name, "bearer") ? token_at(after + 1) : (struct span){0};
+	}
+	if (strcaseeq(name, "authorization"))
+		return credentials_at(after);
 	if (*after == '=' && (before == '?' || before == '&') &&
 	    (strcaseeq(name, "key") || strcaseeq(name, "token") || strcaseeq(name, "auth")))
 		return value_at(after + 1, VALUE_ENDS "&");
-	if (*after == ' ' || !is_secret_name(word, len))
+	if (!is_secret_name(word, len))
 		return (struct span){0};
 	if (*after == '=')
 		return value_at(after + 1, VALUE_ENDS "&");
-	if (startswith(after, "\":"))
-		return value_at(after + 2 + strspn(after + 2, " "), VALUE_ENDS ",}");
-	if (startswith(after, ": ") && (strcaseeq(name, "x-api-key") || streq(name, "apiKey")))
-		return value_at(after + 2, VALUE_ENDS);
-	return (struct span){0};
+	if (*after == ':' && (strcaseeq(name, "secret") || strcaseeq(name, "signature")))
+		return (struct span){0}; /* as plain words, these mostly are prose */
+	return member_at(after, strcaseeq(name, "x-api-key") || streq(name, "apiKey"));
 }
 
 static struct span find_by_shape(const char *word, size_t len)

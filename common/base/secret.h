@@ -16,6 +16,8 @@ void secret_register_words(char *const *words);
 
 /* Whether the word is a flag whose value is a secret. */
 bool secret_is_flag(const char *word);
+/* Whether a variable or a field of that name holds a secret. */
+bool secret_is_name(const char *name);
 
 /*
  * A copy of s without the registered secrets, the values of --api-key and of NAME_KEY=, bearer

@@ -56,6 +56,11 @@ TEST(output_is_masked_and_harmless)
 	json_mask(v);
 	assert_new_string(json_format(v, false),
 			  "[\"--api-key\",\"***\",\"\\u001b\\u009b\\u007f\\t\\ufffd\"]");
+
+	AUTOJSON cJSON *object = cJSON_Parse("{\"api_key\":\"abc\",\"eos_token\":\"x\"}");
+
+	json_mask(object);
+	assert_new_string(json_format(object, false), "{\"api_key\":\"***\",\"eos_token\":\"x\"}");
 }
 
 TEST(the_worst_named_cause_comes_first)

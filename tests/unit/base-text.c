@@ -117,12 +117,23 @@ TEST(secrets_are_masked_by_their_shape)
 		{"http://h/x?a=1&token=abc&b=2", "http://h/x?a=1&token=***&b=2"},
 		{"Authorization: Bearer abcdefgh.1", "Authorization: Bearer ***"},
 		{"{\"api_key\": \"abc\"}", "{\"api_key\": \"***\"}"},
+		{"--hf-token=abc --api-key\n\tdef -c 1", "--hf-token=*** --api-key\n\t*** -c 1"},
+		{"{'api_key': 'abc'}", "{'api_key': '***'}"},
+		{"\"{\\\"api_key\\\":\\\"abc\\\"}\"", "\"{\\\"api_key\\\":\\\"***\\\"}\""},
+		{"\"OPENAI_API_KEYS\": [\"a\", \"b\"], 1", "\"OPENAI_API_KEYS\": [***], 1"},
+		{"HF_TOKEN: abc # mine\npassword: def", "HF_TOKEN: *** # mine\npassword: ***"},
+		{"\"authorization\": \"bearer abc\"", "\"authorization\": \"bearer ***\""},
+		{"sent Bearer abcdefg1 twice", "sent Bearer *** twice"},
 		{"key sk-0123456789abcdefghij.", "key ***."},
 	};
 	static const char *const harmless[] = {
 		"max_tokens=5 first_token=3 EOS token = 2",
 		"--api-key ${env.KEY}",
 		"--api-key-file /etc/keys",
+		"Use Bearer authentication, or a bearer instrument.",
+		"{\"password\": {\"type\": \"string\"}, \"secret\": false}",
+		"Here is the secret: salt",
+		"Wrong password: try again",
 		"task-0123456789abcdefghij",
 		"http://host/a@b",
 	};
