@@ -40,10 +40,16 @@ static cJSON *columns(struct query *q)
 
 static void add_row(struct query *q, struct registry *reg)
 {
+	registry_add_row(reg, columns(q));
+}
+
+/* The old column can outlive the migration to grants, and its NULL then means nothing. */
+static void add_granted_row(struct query *q, struct registry *reg)
+{
 	cJSON *row = columns(q);
 
-	if (!json_get(row, "access_control"))
-		json_add_array(row, "access_grants");
+	cJSON_DeleteItemFromObjectCaseSensitive(row, "access_control");
+	json_add_array(row, "access_grants");
 	registry_add_row(reg, row);
 }
 
@@ -87,7 +93,10 @@ int database_read(struct webui *w, struct registry *reg, struct error *err)
 	if (!db_has(w->db, "model", NULL))
 		return error_set(err, -EPROTO, "%s has no table of models", w->name);
 
-	const int r = each(w->db, "model", sql_registry_models, add_row, reg, err);
+	const bool old_access =
+		db_has(w->db, "model", "access_control") && !db_has(w->db, "access_grant", NULL);
+	const int r = each(w->db, "model", sql_registry_models,
+			   old_access ? add_row : add_granted_row, reg, err);
 
 	if (r < 0)
 		return r;

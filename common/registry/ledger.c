@@ -2,13 +2,15 @@
 #include "registry/ledger.h"
 
 #include "base/file.h"
+#include "base/secret.h"
 #include "registry/registry.h"
 
 #define FILE_NAME "ledger.json"
 #define FORMAT_VERSION 1
 #define MAX_BYTES (64 * MIB)
 
-const struct sighting *ledger_find(const struct ledger *ledger, const char *id)
+/* An id that was never seen has an empty sighting. */
+static const struct sighting *find(const struct ledger *ledger, const char *id)
 {
 	static const struct sighting never;
 
@@ -36,19 +38,62 @@ static void remember(struct ledger *ledger, struct strv *list, const char *value
 	ledger->dirty = true;
 }
 
+static char *place(const char *url, const char *side)
+{
+	AUTOFREE char *text = xasprintf("%s @ %s", url ?: "", side ?: "");
+
+	return secret_mask(text);
+}
+
 void ledger_see(struct ledger *ledger, const char *id, const char *url, const char *name)
 {
+	AUTOFREE char *in_webui = place(url, ledger->webui);
+	AUTOFREE char *from_swap = place(url, ledger->swap_url);
 	struct sighting *s = find_or_add(ledger, id);
 
-	remember(ledger, &s->urls, url);
+	remember(ledger, &s->places, in_webui);
+	remember(ledger, &s->places, from_swap);
 	remember(ledger, &s->names, name);
+}
+
+bool ledger_has_seen(const struct ledger *ledger, const char *id, const char *url)
+{
+	AUTOFREE char *in_webui = place(url, ledger->webui);
+	AUTOFREE char *from_swap = place(url, ledger->swap_url);
+	const struct strv *places = &find(ledger, id)->places;
+
+	return strv_contains(places, in_webui) || strv_contains(places, from_swap);
+}
+
+void ledger_forget(struct ledger *ledger, const char *id)
+{
+	strv_done(&find_or_add(ledger, id)->places);
+	ledger->dirty = true;
+}
+
+bool ledger_has_name(const struct ledger *ledger, const char *id, const char *name)
+{
+	return strv_contains(&find(ledger, id)->names, name);
+}
+
+bool ledger_switched_off(const struct ledger *ledger, const char *id)
+{
+	return strv_contains(&find(ledger, id)->switched_off, ledger->webui);
 }
 
 void ledger_switch(struct ledger *ledger, const char *id, bool off)
 {
-	if (ledger_find(ledger, id)->switched_off == off)
+	if (ledger_switched_off(ledger, id) == off)
 		return;
-	find_or_add(ledger, id)->switched_off = off;
+
+	struct strv *webuis = &find_or_add(ledger, id)->switched_off;
+	CLEANUP(strv_done) struct strv before = TAKE(*webuis);
+
+	vec_foreach(webui, &before)
+		if (!streq(*webui, ledger->webui))
+			strv_push(webuis, *webui);
+	if (off)
+		strv_push(webuis, ledger->webui);
 	ledger->dirty = true;
 }
 
@@ -63,13 +108,13 @@ int ledger_parse(const char *text, size_t len, struct ledger *ledger, struct err
 	json_foreach(model, json_get(document, "models")) {
 		if (!model->string)
 			continue;
-		json_foreach(url, json_get(model, "connections"))
-			ledger_see(ledger, model->string, url->valuestring, NULL);
-		json_foreach(name, json_get(model, "names"))
-			ledger_see(ledger, model->string, NULL, name->valuestring);
-		ledger_switch(ledger, model->string, json_bool(model, "switched_off", false));
+
+		struct sighting *s = find_or_add(ledger, model->string);
+
+		json_strings(model, "places", &s->places);
+		json_strings(model, "names", &s->names);
+		json_strings(model, "switched_off", &s->switched_off);
 	}
-	ledger->dirty = false;
 	return 0;
 }
 
@@ -99,9 +144,9 @@ int ledger_save(const char *dir, struct ledger *ledger, struct error *err)
 	vec_foreach(s, &ledger->sightings) {
 		cJSON *model = json_add_object(models, s->id);
 
-		json_add_strings(model, "connections", s->urls.items);
+		json_add_strings(model, "places", s->places.items);
 		json_add_strings(model, "names", s->names.items);
-		json_add_bool(model, "switched_off", s->switched_off);
+		json_add_strings(model, "switched_off", s->switched_off.items);
 	}
 
 	AUTOFREE char *path = path_join(dir, FILE_NAME), *text = json_format(document, true);
@@ -113,7 +158,8 @@ void ledger_done(struct ledger *ledger)
 {
 	vec_foreach(s, &ledger->sightings) {
 		free(s->id);
-		strv_done(&s->urls);
+		strv_done(&s->places);
+		strv_done(&s->switched_off);
 		strv_done(&s->names);
 	}
 	vec_done(&ledger->sightings);

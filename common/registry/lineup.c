@@ -3,12 +3,20 @@
 
 #include <ctype.h>
 
-#include "base/secret.h"
+#include "base/file.h"
 
 /* How hosted services name their models. */
 static const char *const hosted_ids[] = {
-	"gpt-[0-9]*", "chatgpt-*", "o[0-9]", "o[0-9]-*", "*claude-*", "*gemini-*", "grok-*", NULL,
+	"gpt-[0-9]*",	 "chatgpt-*",	      "gpt-image-*",	     "dall-e-*",      "o[0-9]",
+	"o[0-9]-*",	 "claude-*",	      "*anthropic.claude-*", "gemini-*",      "grok-*",
+	"deepseek-chat", "deepseek-reasoner", "*stral-*-latest",     "*stral-latest", NULL,
 };
+
+/* Brokers such as OpenRouter put the maker and a slash in front. */
+static bool looks_hosted(const char *id)
+{
+	return matches_any(path_name(id), hosted_ids);
+}
 
 struct offer *lineup_offer(const struct lineup *l, const char *id)
 {
@@ -17,7 +25,7 @@ struct offer *lineup_offer(const struct lineup *l, const char *id)
 
 bool lineup_has_seen(const struct lineup *l, const char *id)
 {
-	return strv_contains(&ledger_find(l->ledger, id)->urls, l->ledger_url);
+	return ledger_has_seen(l->ledger, id, l->connection->url);
 }
 
 static bool on_list(const struct connection *c, const char *id)
@@ -49,8 +57,8 @@ static bool offered_by_another(const struct lineup *l, const char *id)
 	vec_foreach(c, &l->reg->connections) {
 		if (c == l->connection || !c->enabled)
 			continue;
-		if (on_list(c, id) || (!c->ids.n && !c->prefix && matches_any(id, hosted_ids) &&
-				       connection_is_hosted(c)))
+		if (on_list(c, id) ||
+		    (!c->ids.n && !c->prefix && looks_hosted(id) && connection_is_hosted(c)))
 			return true;
 	}
 	return false;
@@ -100,14 +108,13 @@ static const char *proof_of_origin(const struct lineup *l, const char *id)
 		return "an earlier sync saw it there";
 	if (!l->sure)
 		return NULL;
-	/* Putting it on the list is how an unlisted model is used, and only the config has those.
-	 */
+	/* Putting it on the list is how an unlisted model is used. */
 	if (on_list(ours, id))
 		return l->complete ? "it is on the connection's list" : NULL;
 	if (has_prefix(ours, id) && prefix_is_ours_alone(l))
 		return "it has the connection's prefix";
 	/* Rows outlive their connections, and Ollama's ids are the ones with a colon. */
-	if (l->alone && !ours->prefix && !strchr(id, ':') && !matches_any(id, hosted_ids))
+	if (l->alone && !ours->prefix && !strchr(id, ':') && !looks_hosted(id))
 		return "no other connection is on";
 	return NULL;
 }
@@ -158,20 +165,6 @@ static void add_listed(struct lineup *l, const struct swap_listed *model)
 		add_offer(l, *alias, model->id);
 }
 
-static void add_configured(struct lineup *l, const struct swap_config *config)
-{
-	vec_foreach(model, &config->models) {
-		add_offer(l, model->id, NULL);
-		vec_foreach(alias, &model->aliases)
-			add_offer(l, *alias, model->id);
-	}
-	vec_foreach(route, &config->routes) {
-		add_offer(l, route->name, NULL);
-		if (route->peer)
-			add_offer(l, route->target, route->name);
-	}
-}
-
 static int compare_offers(const void *a, const void *b)
 {
 	return compare_by_id(a, b)
@@ -201,7 +194,7 @@ static void sort_offers(struct lineup *l)
 }
 
 void lineup_make(const struct registry *reg, const struct ledger *ledger, struct match match,
-		 const struct swap_listing *listing, const struct swap_config *config,
+		 const struct swap_listing *listing, const struct swap_roster *roster,
 		 struct lineup *ret)
 {
 	const struct connection *ours = match.connection;
@@ -210,10 +203,9 @@ void lineup_make(const struct registry *reg, const struct ledger *ledger, struct
 		.reg = reg,
 		.ledger = ledger,
 		.connection = ours,
-		.ledger_url = secret_mask(ours->url ?: ""),
 		.sure = match.sure,
 		.alone = ours->enabled && ours->url,
-		.complete = config,
+		.complete = roster->complete,
 	};
 	vec_foreach(c, &reg->connections)
 		if (c != ours && c->enabled)
@@ -221,8 +213,8 @@ void lineup_make(const struct registry *reg, const struct ledger *ledger, struct
 
 	vec_foreach(model, &listing->models)
 		add_listed(ret, model);
-	if (config)
-		add_configured(ret, config);
+	vec_foreach(name, &roster->names)
+		add_offer(ret, name->id, name->alias_of);
 	sort_offers(ret);
 	vec_foreach(offer, &ret->offers) {
 		offer->offered =
@@ -238,6 +230,5 @@ void lineup_done(struct lineup *l)
 		offer_done(offer);
 	vec_done(&l->offers);
 	strv_done(&l->disowned);
-	free(l->ledger_url);
 	*l = (struct lineup){0};
 }

@@ -3,7 +3,7 @@
 
 #include "registry/connection.h"
 #include "registry/ledger.h"
-#include "swap/config.h"
+#include "swap/roster.h"
 
 /* A name that llama-swap answers to. */
 struct offer {
@@ -20,10 +20,9 @@ struct lineup {
 	const struct registry *reg;
 	const struct ledger *ledger;
 	const struct connection *connection;
-	char *ledger_url; /* the connection's, without secrets */
-	bool sure;	  /* of the connection */
-	bool alone;	  /* it is the only enabled one */
-	bool complete;	  /* the config was read, so aliases and unlisted models are known */
+	bool sure;		  /* of the connection */
+	bool alone;		  /* it is the only enabled one */
+	bool complete;		  /* all aliases and unlisted models are known */
 	VEC(struct offer) offers; /* sorted by id */
 	struct strv disowned;	  /* ids that the operator says were llama-swap's */
 };
@@ -35,9 +34,9 @@ enum standing {
 	STANDING_UNKNOWN,
 };
 
-/* config may be NULL. The lineup borrows every argument. */
+/* The lineup borrows every argument. */
 void lineup_make(const struct registry *reg, const struct ledger *ledger, struct match match,
-		 const struct swap_listing *listing, const struct swap_config *config,
+		 const struct swap_listing *listing, const struct swap_roster *roster,
 		 struct lineup *ret);
 void lineup_done(struct lineup *l);
 

@@ -17,7 +17,7 @@ bool planner_will_offer(const struct planner *p, const struct offer *offer)
 
 bool planner_may_restore(const struct planner *p, const struct row *row)
 {
-	return ledger_find(p->lineup->ledger, row->id)->switched_off ||
+	return ledger_switched_off(p->lineup->ledger, row->id) ||
 	       strv_contains(&p->shared, row->id);
 }
 
@@ -38,7 +38,7 @@ static bool is_named_by_hand(const struct planner *p, const struct row *row)
 	const char *name = json_string(row->json, "name");
 
 	return !isempty(name) && !streq(name, row->id) &&
-	       !strv_contains(&ledger_find(p->lineup->ledger, row->id)->names, name);
+	       !ledger_has_name(p->lineup->ledger, row->id, name);
 }
 
 static const struct row *row_before_rename(const struct planner *p, const char *id)

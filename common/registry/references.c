@@ -27,6 +27,11 @@ static bool is_gone(const struct planner *p, const char *id)
 	return !is_preset(p, id) && lineup_standing(p->lineup, id, NULL) == STANDING_GONE;
 }
 
+static bool is_unknown(const struct planner *p, const char *id)
+{
+	return !is_preset(p, id) && lineup_standing(p->lineup, id, NULL) == STANDING_UNKNOWN;
+}
+
 /* Why a chat with that id would fail although nothing is provably gone; NULL if it would not. */
 static const char *obstacle(const struct planner *p, const char *id)
 {
@@ -39,8 +44,7 @@ static const char *obstacle(const struct planner *p, const char *id)
 		return offer->listed	 ? "is not on the connection's list of ids"
 		       : offer->alias_of ? "is an alias, which Open WebUI is not offered"
 					 : "is unlisted, so Open WebUI is not offered it";
-	if (p->reg->asked && !is_preset(p, id) && !registry_found(p->reg, id) &&
-	    lineup_standing(p->lineup, id, NULL) == STANDING_UNKNOWN)
+	if (p->reg->asked && !registry_found(p->reg, id) && is_unknown(p, id))
 		return "is served by no connection";
 	return NULL;
 }
@@ -82,8 +86,7 @@ static void plan_preset(struct planner *p, const struct row *row)
 	else if (active && problem)
 		plan_remark(p->plan, REASON_DANGLING, row->id,
 			    xasprintf("preset on %s, which %s", base, problem));
-	else if (active && !is_preset(p, base) &&
-		 lineup_standing(p->lineup, base, NULL) == STANDING_UNKNOWN)
+	else if (active && is_unknown(p, base))
 		plan_remark(p->plan, REASON_ORPHAN, row->id, xasprintf("preset on %s", base));
 	else if (active)
 		check_base_access(p, row, base);
@@ -128,6 +131,17 @@ static cJSON *setting_value(const cJSON *old, const struct strv *ids)
 	return must_exist(cJSON_CreateString(joined));
 }
 
+static void check_setting(struct planner *p, const struct model_setting *setting, const char *id)
+{
+	const char *problem = obstacle(p, id);
+
+	if (problem)
+		plan_remark(p->plan, REASON_DANGLING, id,
+			    xasprintf("the %s, but %s", setting->title, problem));
+	else if (is_unknown(p, id))
+		plan_remark(p->plan, REASON_ORPHAN, id, xasprintf("the %s", setting->title));
+}
+
 static void plan_setting(struct planner *p, const struct model_setting *setting)
 {
 	const cJSON *value = json_get(p->reg->settings, setting->key);
@@ -136,7 +150,7 @@ static void plan_setting(struct planner *p, const struct model_setting *setting)
 
 	setting_ids(setting, value, &ids);
 	vec_foreach(item, &ids) {
-		const char *old = strip(*item), *id = planner_successor(p, old), *problem;
+		const char *old = strip(*item), *id = planner_successor(p, old);
 
 		if (!*id)
 			continue;
@@ -149,9 +163,8 @@ static void plan_setting(struct planner *p, const struct model_setting *setting)
 			strbuf_separate(&edits, ", ");
 			strbuf_printf(&edits, "%s for %s", id, old);
 		}
-		if (!setting->harmless && (problem = obstacle(p, id)))
-			plan_remark(p->plan, REASON_DANGLING, id,
-				    xasprintf("the %s, but %s", setting->title, problem));
+		if (!setting->harmless)
+			check_setting(p, setting, id);
 		if (!strv_contains(&kept, id))
 			strv_push(&kept, id);
 	}
@@ -177,6 +190,10 @@ void plan_id_list(struct planner *p)
 	vec_foreach(upstream, &c->ids) {
 		AUTOFREE char *id = connection_model_id(c, *upstream);
 
+		if (p->lineup->sure && is_unknown(p, id))
+			plan_remark(p->plan, REASON_DANGLING, id,
+				    xstrdup("on the connection's list of ids, but llama-swap does "
+					    "not list it; if it is unlisted, use --config"));
 		if (is_gone(p, id)) {
 			strbuf_separate(&edits, ", ");
 			strbuf_printf(&edits, "drop %s", *upstream);

@@ -123,9 +123,7 @@ static void add_connections(struct registry *reg, const char *switch_key, const 
 		c->key = config ? xstrdup(config->string) : NULL;
 		c->prefix = isempty(prefix) ? NULL : xstrdup(prefix);
 		c->enabled = on && *url && json_bool(config, "enable", true);
-		json_foreach(id, json_get(config, "model_ids"))
-			if (cJSON_IsString(id))
-				strv_push(&c->ids, id->valuestring);
+		json_strings(config, "model_ids", &c->ids);
 		index++;
 	}
 }

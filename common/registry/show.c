@@ -147,6 +147,13 @@ int sync_show(struct sync_result *r)
 			out_wrap("  ", "%s", finding_get_summary(*f));
 	}
 	show_unread(&r->report);
+	if (r->ledger_error) {
+		out_heading("Not remembered");
+		out_wrap(
+			"  ",
+			"%s. Without the record of what llama-swap has served, more rows are left alone; see --state-dir.",
+			r->ledger_error);
+	}
 	show_next_steps(r);
 	return report_status(&r->report);
 }
@@ -184,6 +191,7 @@ int sync_show_json(struct sync_result *r)
 		json_add_string(item, "detail", remark->detail);
 	}
 	json_add_string(document, "undo_file", r->undo_file);
+	json_add_string(document, "ledger_error", r->ledger_error);
 	json_add_bool(document, "restart_needed", r->restart);
 	out_json(document);
 	return report_status(&r->report);

@@ -39,6 +39,10 @@ static int database_begin(struct store *s, struct error *err)
 
 	if (!db->path)
 		return error_set(err, -EROFS, "PostgreSQL is only read: " USE_THE_API);
+	if (!db_has(db, "alembic_version", NULL))
+		return error_set(err, -EPROTO,
+				 "refusing to write (" USE_THE_API "): %s names no schema revision",
+				 db->path);
 	if (access(db->path, W_OK) < 0)
 		return error_errno(err, "cannot write %s; run as its owner, or " USE_THE_API,
 				   db->path);

@@ -13,6 +13,7 @@ struct run {
 	int lock;
 	struct ledger ledger;
 	struct swap_listing listing;
+	struct swap_roster roster;
 	struct store *store;
 	struct registry reg;
 	struct lineup lineup;
@@ -23,6 +24,7 @@ static void run_done(struct run *run)
 	lineup_done(&run->lineup);
 	registry_done(&run->reg);
 	store_closep(&run->store);
+	swap_roster_done(&run->roster);
 	swap_listing_done(&run->listing);
 	ledger_done(&run->ledger);
 	closep(&run->lock);
@@ -52,6 +54,15 @@ static int lock_state(struct run *run, struct error *err)
 	return load_ledger(run, err);
 }
 
+static int open_store(struct run *run, struct error *err)
+{
+	const int r = store_open(run->settings, &run->store, err);
+
+	if (r == 0)
+		run->ledger.webui = run->store->name;
+	return r;
+}
+
 static int list_models(struct run *run, const struct swap *swap, struct error *err)
 {
 	if (!swap->api.url)
@@ -67,6 +78,8 @@ static int list_models(struct run *run, const struct swap *swap, struct error *e
 			err, -ENODATA,
 			"llama-swap at %s lists no models, which is no reason to retire any",
 			swap->api.url);
+	swap_roster_read(swap, &run->roster);
+	run->ledger.swap_url = swap->api.url;
 	return 0;
 }
 
@@ -84,7 +97,7 @@ static int make_plan(struct run *run, const struct swap *swap, const struct wish
 
 	if (r < 0)
 		return r;
-	lineup_make(&run->reg, &run->ledger, match, &run->listing, swap->config, &run->lineup);
+	lineup_make(&run->reg, &run->ledger, match, &run->listing, &run->roster, &run->lineup);
 	return plan_make(&run->lineup, wishes, plan, err);
 }
 
@@ -97,7 +110,7 @@ int registry_check(const struct settings *settings, const struct swap *swap, str
 	/* Without the ledger there is less proof, and still a plan. */
 	load_ledger(&run, NULL);
 
-	const int r = store_open(settings, &run.store, err) ?: list_models(&run, swap, err)
+	const int r = open_store(&run, err) ?: list_models(&run, swap, err)
 			      ?: make_plan(&run, swap, &(struct wishes){0}, &plan, err);
 
 	if (r == 0)
@@ -112,27 +125,34 @@ static void take_note(struct run *run)
 
 	vec_foreach(offer, &l->offers)
 		if (l->sure && !offer->shared && (offer->listed || offer->offered))
-			ledger_see(&run->ledger, offer->id, l->ledger_url, offer->name);
+			ledger_see(&run->ledger, offer->id, l->connection->url, offer->name);
 	vec_foreach(row, &run->reg.rows)
 		if (row_is_active(row))
 			ledger_switch(&run->ledger, row->id, false);
 }
 
-/* Saved before the writes, so that a run that is killed halfway still leaves its proof. */
-static void note_changes(struct run *run, const struct changes *changes)
+static void claim(struct run *run, const char *id, struct strv *claimed)
+{
+	if (lineup_has_seen(&run->lineup, id))
+		return;
+	ledger_see(&run->ledger, id, run->lineup.connection->url, NULL);
+	strv_push(claimed, id);
+}
+
+/* What is retired counts as llama-swap's from now on, and until that is undone. */
+static void note_changes(struct run *run, const struct changes *changes, struct strv *claimed)
 {
 	vec_foreach(id, &run->lineup.disowned)
-		ledger_see(&run->ledger, *id, run->lineup.ledger_url, NULL);
+		claim(run, *id, claimed);
 	vec_foreach(c, changes) {
 		if (c->action == ACTION_RETIRE || c->action == ACTION_DELETE)
-			ledger_see(&run->ledger, c->id, run->lineup.ledger_url, NULL);
+			claim(run, c->id, claimed);
 		if (c->action == ACTION_RETIRE || c->action == ACTION_DISABLE)
 			ledger_switch(&run->ledger, c->id, true);
 	}
 }
 
-static int open_sources(struct run *run, struct swap *swap, struct sync_result *result,
-			struct error *err)
+static int open_sources(struct run *run, struct swap *swap, struct error *err)
 {
 	const int r = swap_open(run->settings, swap, err);
 
@@ -140,11 +160,7 @@ static int open_sources(struct run *run, struct swap *swap, struct sync_result *
 		return r;
 	if (!swap->config && run->settings->value[SETTING_CONFIG])
 		return error_set(err, swap->config_status, "%s", swap->config_error.message);
-	if (!swap->config)
-		report_unread(
-			&result->report, "llama-swap's config",
-			"without it, an unlisted model looks like one that is gone; use --config");
-	return list_models(run, swap, err) ?: store_open(run->settings, &run->store, err);
+	return list_models(run, swap, err) ?: open_store(run, err);
 }
 
 static void describe(const struct run *run, const struct swap *swap, struct sync_result *result)
@@ -156,6 +172,23 @@ static void describe(const struct run *run, const struct swap *swap, struct sync
 	result->has_grant = run->settings->value[SETTING_GRANT];
 	result->models = run->listing.models.n;
 	plan_findings(&result->plan, &result->report);
+	if (!run->roster.complete)
+		report_unread(
+			&result->report, "llama-swap's config",
+			"without it, an unlisted model looks like one that is gone; use --config");
+	if (!run->reg.asked && !result->restart && json_bool(run->reg.settings, KEY_CACHE, false))
+		report_unread(
+			&result->report, "Open WebUI's cache of models",
+			"a model that is newer than it stays missing until a restart, or an apply through the API");
+}
+
+/* For where a failure costs only proof: later runs then leave more alone. */
+static void save_ledger(struct run *run, struct sync_result *result)
+{
+	struct error err;
+
+	if (ledger_save(run->dir, &run->ledger, &err) < 0)
+		result->ledger_error = xstrdup(err.message);
 }
 
 int sync_plan(const struct settings *settings, const struct wishes *wishes,
@@ -165,14 +198,16 @@ int sync_plan(const struct settings *settings, const struct wishes *wishes,
 	RUN(run, settings);
 	struct error state_error;
 	const bool has_state = lock_state(&run, &state_error) == 0;
-	const int r = open_sources(&run, &swap, result, err)
+	const int r = open_sources(&run, &swap, err)
 			      ?: make_plan(&run, &swap, wishes, &result->plan, err);
 
 	if (r < 0)
 		return r;
 	take_note(&run);
-	if (!has_state || ledger_save(run.dir, &run.ledger, &state_error) < 0)
-		report_unread(&result->report, "what earlier runs saw", "%s", state_error.message);
+	if (has_state)
+		save_ledger(&run, result);
+	else
+		result->ledger_error = xstrdup(state_error.message);
 	describe(&run, &swap, result);
 	return 0;
 }
@@ -186,6 +221,13 @@ static int write_failed(const struct run *run, int code, struct error *err)
 				  : "stopped partway (a new run or --undo goes on from here)");
 }
 
+static int commit(struct run *run, struct error *err)
+{
+	const int r = run->store->ops->commit(run->store, &run->reg, err);
+
+	return r < 0 ? write_failed(run, r, err) : 0;
+}
+
 static int write_changes(struct run *run, const struct changes *changes, struct error *err)
 {
 	vec_foreach(c, changes) {
@@ -194,7 +236,7 @@ static int write_changes(struct run *run, const struct changes *changes, struct 
 		if (r < 0)
 			return write_failed(run, r, err);
 	}
-	return run->store->ops->commit(run->store, &run->reg, err);
+	return commit(run, err);
 }
 
 /* Rows added on a guess would confirm it, and the next run would retire the orphans. */
@@ -214,6 +256,7 @@ static int refuse_guess(const struct run *run, const struct plan *plan, struct e
 static int carry_out(struct run *run, struct sync_result *result, struct error *err)
 {
 	CLEANUP(undo_done) struct undo undo = {0};
+	CLEANUP(strv_done) struct strv claimed = {0};
 	struct changes *changes = &result->done;
 	int r = 0;
 
@@ -221,13 +264,17 @@ static int carry_out(struct run *run, struct sync_result *result, struct error *
 		return write_changes(run, changes, err);
 	vec_foreach(c, changes)
 		r = r ?: change_prepare(c, run->store, &run->reg, err);
-	r = r ?: undo_start(run->dir, run->store->name, changes, &undo, err);
+	note_changes(run, changes, &claimed);
+	/* Both come before the writes, so that a run that is killed halfway leaves them behind. */
+	r = r ?: undo_start(run->dir, run->store->name, changes, &claimed, &undo, err)
+		    ?: ledger_save(run->dir, &run->ledger, err);
 	if (r < 0)
 		return error_wrap(err, r, "nothing was changed");
 	result->undo_file = xstrdup(undo.path);
-	note_changes(run, changes);
-	return ledger_save(run->dir, &run->ledger, err) ?: write_changes(run, changes, err)
-		       ?: undo_finish(&undo, err);
+	if ((r = write_changes(run, changes, err)) < 0)
+		return r;
+	r = undo_finish(&undo, err);
+	return r < 0 ? error_wrap(err, r, "the changes were made, and --undo takes them back") : 0;
 }
 
 int sync_apply(const struct settings *settings, const struct wishes *wishes,
@@ -235,7 +282,7 @@ int sync_apply(const struct settings *settings, const struct wishes *wishes,
 {
 	CLEANUP(swap_done) struct swap swap = {0};
 	RUN(run, settings);
-	int r = lock_state(&run, err) ?: open_sources(&run, &swap, result, err)
+	int r = lock_state(&run, err) ?: open_sources(&run, &swap, err)
 			?: run.store->ops->begin(run.store, err)
 			?: make_plan(&run, &swap, wishes, &result->plan, err)
 			?: refuse_guess(&run, &result->plan, err);
@@ -255,7 +302,8 @@ int sync_apply(const struct settings *settings, const struct wishes *wishes,
 	}
 	result->restart = run.store->restart;
 	describe(&run, &swap, result);
-	return ledger_save(run.dir, &run.ledger, err);
+	save_ledger(&run, result);
+	return 0;
 }
 
 static int take_back(struct run *run, struct change *c, struct sync_result *result,
@@ -286,7 +334,7 @@ int sync_undo(const struct settings *settings, const char *file, struct sync_res
 {
 	CLEANUP(undo_done) struct undo undo = {0};
 	RUN(run, settings);
-	int r = lock_state(&run, err) ?: store_open(settings, &run.store, err);
+	int r = lock_state(&run, err) ?: open_store(&run, err);
 
 	if (r < 0)
 		return r;
@@ -298,14 +346,20 @@ int sync_undo(const struct settings *settings, const char *file, struct sync_res
 	r = r ?: run.store->ops->begin(run.store, err) ?: store_read(run.store, &run.reg, err);
 	for (size_t i = undo.changes.n; r == 0 && i-- > 0;)
 		r = take_back(&run, &undo.changes.items[i], result, err);
-	r = r ?: run.store->ops->commit(run.store, &run.reg, err)
-		    ?: ledger_save(run.dir, &run.ledger, err) ?: undo_spend(&undo, run.dir, err);
+	if ((r = r ?: commit(&run, err)) < 0)
+		return r;
+	vec_foreach(id, &undo.claimed)
+		ledger_forget(&run.ledger, *id);
+	r = ledger_save(run.dir, &run.ledger, err) ?: undo_spend(&undo, run.dir, err);
+	if (r < 0)
+		return error_wrap(err, r,
+				  "the changes were undone, but run --undo again to note that");
 
 	result->undoing = true;
 	result->webui = xstrdup(run.store->name);
 	result->undo_file = xstrdup(undo.path);
 	result->restart = run.store->restart;
-	return r;
+	return 0;
 }
 
 void sync_result_done(struct sync_result *result)
@@ -314,6 +368,7 @@ void sync_result_done(struct sync_result *result)
 	free(result->swap_url);
 	free(result->connection);
 	free(result->undo_file);
+	free(result->ledger_error);
 	plan_done(&result->plan);
 	changes_done(&result->done);
 	report_done(&result->report);

@@ -17,6 +17,7 @@ struct sync_result {
 	struct plan plan; /* what is to do; after an apply or an undo, what still is */
 	struct changes done;
 	char *undo_file;
+	char *ledger_error; /* why this run will not be remembered, or NULL */
 	bool undoing;
 	bool has_grant;
 	const char *restart; /* why Open WebUI must be restarted, or NULL */

@@ -12,6 +12,7 @@ void undo_done(struct undo *undo)
 	free(undo->path);
 	free(undo->webui);
 	changes_done(&undo->changes);
+	strv_done(&undo->claimed);
 	*undo = (struct undo){0};
 }
 
@@ -72,6 +73,7 @@ int undo_parse(const char *text, size_t len, struct undo *ret, struct error *err
 		return error_set(err, -EPROTO, "written by another version of llamavet-sync");
 	undo.webui = xstrdup(json_string(document, "webui"));
 	undo.finished = json_bool(document, "finished", false);
+	json_strings(document, "claimed", &undo.claimed);
 	json_foreach(item, json_get(document, "changes"))
 		if (!parse_change(item, &undo.changes))
 			return error_set(err, -EBADMSG, "one of its changes is damaged");
@@ -141,6 +143,7 @@ static int save(const struct undo *undo, struct error *err)
 	json_add_string(document, "webui", undo->webui);
 	json_add_time(document, "time", clock_now());
 	json_add_bool(document, "finished", undo->finished);
+	json_add_strings(document, "claimed", undo->claimed.items);
 
 	cJSON *list = json_add_array(document, "changes");
 
@@ -179,8 +182,8 @@ static int next_path(const char *dir, char **ret, struct error *err)
 	return r;
 }
 
-int undo_start(const char *dir, const char *webui, const struct changes *changes, struct undo *ret,
-	       struct error *err)
+int undo_start(const char *dir, const char *webui, const struct changes *changes,
+	       const struct strv *claimed, struct undo *ret, struct error *err)
 {
 	CLEANUP(undo_done) struct undo undo = {0};
 	int r = undo_load_latest(dir, webui, &undo, err);
@@ -192,6 +195,7 @@ int undo_start(const char *dir, const char *webui, const struct changes *changes
 	}
 	if (r < 0)
 		return r;
+	strv_extend(&undo.claimed, claimed->items);
 	vec_foreach(c, changes)
 		if (c->action != ACTION_REFRESH)
 			changes_add(&undo.changes, c->action, c->id,

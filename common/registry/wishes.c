@@ -92,14 +92,18 @@ static int read_replace(struct planner *p, const char *typed, struct error *err)
 static void find_renames(struct planner *p)
 {
 	vec_foreach(old, &p->lineup->offers) {
-		const struct offer *new =
+		const struct offer *target =
 			old->alias_of ? lineup_offer(p->lineup, old->alias_of) : NULL;
 
-		if (new &&new->offered && !old->offered && !old->shared &&
-		    lineup_has_seen(p->lineup, old->id) && planner_successor(p, old->id) == old->id)
-			*vec_push(&p->successions) = (struct succession){
-				xstrdup(old->id), xstrdup(planner_successor(p, new->id)),
-				.renamed = planner_successor(p, new->id) == new->id};
+		if (!target || !target->offered || old->offered || old->shared ||
+		    !lineup_has_seen(p->lineup, old->id) ||
+		    planner_successor(p, old->id) != old->id)
+			continue;
+
+		const char *to = planner_successor(p, target->id);
+
+		*vec_push(&p->successions) = (struct succession){xstrdup(old->id), xstrdup(to),
+								 .renamed = to == target->id};
 	}
 }
 

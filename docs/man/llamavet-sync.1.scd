@@ -56,7 +56,9 @@ answer, or lists no model, is an error. No model is loaded.
 	Open WebUI's cached list lacks a model. Every apply through the API refreshes it.
 
 Aliases and unlisted models are not gone, and get a row only if Open WebUI is
-offered them. Unlisted models are known only from llama-swap's config.
+offered them. They are known from llama-swap's config, or without one from its
+/api/events. If neither can be read, the output says so, and an unlisted model
+that is not running looks like one that is gone.
 
 ## Whose row it is
 
@@ -64,7 +66,8 @@ A row names no connection. It is retired only if llama-swap does not have the
 id and one of these holds:
 
 - the id has the connection's prefix, or is on its list of ids;
-- an earlier run, with or without *--apply*, saw the id in llama-swap;
+- an earlier run, with or without *--apply*, saw the id in llama-swap, through
+  the same connection and with the same Open WebUI or the same llama-swap;
 - no other connection is on, Ollama included, and the id looks neither like
   Ollama's (_name_:_tag_) nor like a hosted model's (gpt-4o, claude-...);
 - *--retire* names it.
@@ -113,7 +116,8 @@ if it caches its model list, or before 0.10 after a change of settings.
 	model, *--grant like:*_old_ copies them.
 
 *--retire* _id_
-	Take this orphan for one of llama-swap's.
+	Take this orphan for one of llama-swap's. Later runs remember that, unless the
+	apply is undone.
 
 *--prune*
 	Delete retired rows, those of earlier runs too.
@@ -160,6 +164,9 @@ _left_
 _webui_, _swap_url_, _connection_, _undo_file_, _restart_needed_
 	What was compared, and what follows from an apply.
 
+_ledger_error_
+	Why the ledger could not be read or written, or null.
+
 # EXIT STATUS
 
 0
@@ -175,8 +182,9 @@ _webui_, _swap_url_, _connection_, _undo_file_, _restart_needed_
 # FILES
 
 _sync/ledger.json_ in the state folder
-	The models seen so far, and the rows that *llamavet-sync* switched off. Without
-	it, more is left alone.
+	The models seen so far, and the rows that *llamavet-sync* switched off in each
+	database or at each URL. It is the only thing that a run without *--apply*
+	writes, and such a run works without it: more is then left alone.
 
 _sync/undo-N.json_
 	The old and new values of one apply, readable by the owner alone. It holds

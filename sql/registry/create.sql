@@ -3,7 +3,7 @@ INSERT INTO model (id, user_id, base_model_id, name, params, meta, is_active, cr
 VALUES (
 	json_extract(?1, '$.id'),
 	coalesce(json_extract(?1, '$.user_id'),
-		(SELECT id FROM "user" WHERE role = 'admin' ORDER BY created_at LIMIT 1), ''),
+		(SELECT id FROM "user" WHERE role = 'admin' ORDER BY rowid LIMIT 1), ''),
 	json_extract(?1, '$.base_model_id'),
 	json_extract(?1, '$.name'),
 	json_extract(?1, '$.params'),

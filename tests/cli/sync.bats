@@ -103,7 +103,8 @@ column_is() {
 	has "no-row: new"
 	has "--grant everyone"
 	[ "$(sql .dump)" = "$before" ]
-	[ "$(mock_requests swap | jq -r '.method + .path' | sort -u)" = GET/v1/models ]
+	[ "$(mock_requests swap | jq -r '.method + .path' | sort -u | xargs)" = \
+		"GET/api/events GET/running GET/v1/models" ]
 }
 
 @test "sync: on each schema a second run does nothing and undo restores every byte" {
@@ -213,6 +214,89 @@ column_is() {
 	json '.left[] | [.id, .reason]' '["preset","dangling"]'
 }
 
+@test "sync: without a config, llama-swap's events or processes tell what is unlisted" {
+	row nick
+	row gone
+	jq -nr '{type: "logData", data: "modelStatus"}, {type: "modelStatus",
+		data: [{id: "a", aliases: ["nick"]}, {id: "b"}, {id: "old", unlisted: true}] | tojson}
+		| "event:message\ndata:\(.)\n"' >events
+	url=$(mock_start full "GET /v1/models file=$PWD/models.json" \
+		"GET /api/events times=1 file=$PWD/events type=text/event-stream hang" \
+		"GET /running 'body={\"running\": [{\"model\": \"old\"}]}'")
+	run -1 llamavet-sync --json --swap-url "$url"
+	plan_is "retire gone"
+	json .unread '[]'
+	run -1 llamavet-sync --json --swap-url "$url"
+	plan_is "retire gone, retire nick"
+	json '.unread[].source' "llama-swap's config"
+}
+
+@test "sync: what it knows of one site is no proof for another" {
+	connections "\"https://api.openai.com/v1\", \"$SWAP_IN_DOCKER\"" '{}'
+	cp webui.db other.db
+	sqlite3 other.db "UPDATE model SET is_active = 0 WHERE id = 'b'"
+	other=$(mock_start other "GET /v1/models file=$PWD/models.json")
+	serves a b old
+	run -0 llamavet-sync
+	serves a
+	run -0 llamavet-sync --apply
+	column_is b is_active 0
+
+	serves a b
+	run -0 llamavet-sync --json --db other.db --swap-url "$other"
+	json '[.hidden[], .left[] | .id + " " + .reason]' '["b inactive","old orphan"]'
+	run -1 llamavet-sync --json
+	plan_is "restore b"
+}
+
+@test "sync: an undo also takes back the word of --retire" {
+	connections "\"https://api.openai.com/v1\", \"$SWAP_IN_DOCKER\"" '{}'
+	run -0 llamavet-sync --apply --prune --retire old
+	run -0 llamavet-sync --apply --prune --retire old
+	run -0 llamavet-sync --undo
+	run -0 llamavet-sync --apply --prune
+	column_is old is_active 1
+}
+
+@test "sync: the old access column beside the grants opens nothing" {
+	sql "ALTER TABLE model ADD COLUMN access_control JSON; DELETE FROM access_grant"
+	serves a b new
+	before=$(rows)
+	run -0 llamavet-sync --json --apply --prune --grant like:a
+	json '[.hidden[].reason] | unique' '["no-grant"]'
+	run -0 llamavet-sync --undo
+	[ "$(rows)" = "$before" ]
+}
+
+@test "sync: a setting or a listed id that may name nothing is reported" {
+	connections "\"https://api.openai.com/v1\", \"$SWAP_IN_DOCKER\"" '{}'
+	setting task.model.external '"lost"'
+	serves a b old
+	run -0 llamavet-sync --json
+	json '.left[] | join(" ")' "lost orphan the task model"
+	connections "\"$SWAP_IN_DOCKER\"" '{"0": {"model_ids": ["a", "b", "old", "lost"]}}'
+	run -1 llamavet-sync --json
+	json '[.left[] | select(.reason == "dangling") | .id]' '["lost"]'
+	run -0 llamavet-sync --apply --retire lost
+}
+
+@test "sync: it works on tables that have only the columns it needs" {
+	for dump in "$FIXTURES"/chats/webui-*.sql; do
+		rm -f webui.db
+		sql -cmd 'PRAGMA synchronous = OFF' <"$dump"
+		sql 'ALTER TABLE user DROP COLUMN created_at'
+		serves coder-9b new
+		before=$(rows)
+		run -0 llamavet-sync --json --apply --prune --grant everyone --replace retired-14b=new
+		json '[.done[].action] | join(" ")' "add repoint delete"
+		run -0 llamavet-sync --undo
+		[ "$(rows)" = "$before" ]
+	done
+	sql 'DROP TABLE alembic_version'
+	run -3 llamavet-sync --apply
+	has "no schema revision"
+}
+
 @test "sync: beside another connection a row needs proof" {
 	connections "\"https://api.openai.com/v1\", \"$SWAP_IN_DOCKER\"" '{}'
 	row gpt-4o
@@ -230,7 +314,7 @@ column_is() {
 }
 
 @test "sync: as the only connection it still leaves Ollama's, hosted and piped models" {
-	for id in llama3:latest gpt-4o claude-sonnet-4 flow flow.step arena-model; do
+	for id in llama3:latest gpt-4o claude-sonnet-4 openai/gpt-5 deepseek-chat flow flow.step arena-model; do
 		row "$id"
 	done
 	sql "INSERT INTO function (id, type) VALUES ('flow', 'pipe')"
@@ -259,6 +343,9 @@ column_is() {
 	serves a b old gpt-4o
 	run -0 llamavet-sync --json --apply --grant everyone
 	json '[.done, .hidden[].reason]' '[[],"shared-id"]'
+	serves a b old qwen-claude-distill
+	run -1 llamavet-sync --json
+	plan_is "add qwen-claude-distill"
 }
 
 @test "sync: in doubt it asks for --connection" {
@@ -301,6 +388,8 @@ column_is() {
 	serves a b old new
 	sql "UPDATE model SET meta = '{\"hidden\": true}' WHERE id = 'a'"
 	setting models.base_models_cache true
+	run -1 llamavet-sync
+	has "cache of models"
 	run -0 llamavet-sync --apply --grant everyone
 	has "hidden: a"
 	has "Restart Open WebUI: it caches"
@@ -362,7 +451,11 @@ column_is() {
 	run -3 llamavet-sync --apply --state-dir file/state
 	column_is old is_active 1
 	run -1 llamavet-sync --state-dir file/state
-	has "what earlier runs saw"
+	has "retire old"
+	has "Not remembered"
+	serves a b old
+	run -0 llamavet-sync --json --state-dir file/state
+	json '.ledger_error | test("file/state")' true
 }
 
 @test "sync: undo leaves what was edited since, and goes back one apply at a time" {

@@ -33,7 +33,7 @@ static void plan_and_apply(const cJSON *site, struct registry *reg, const struct
 	push_strings(&retire, json_get(site, "retire"));
 	push_strings(&replace, json_get(site, "replace"));
 	push_strings(&share, json_get(site, "share"));
-	lineup_make(reg, ledger, match, &listing, NULL, &lineup);
+	lineup_make(reg, ledger, match, &listing, &(struct swap_roster){0}, &lineup);
 
 	const struct wishes wishes = {json_string(site, "grant"), retire, replace, share,
 				      json_bool(site, "prune", false)};

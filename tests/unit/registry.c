@@ -103,7 +103,8 @@ static void make_plan(const struct site *s, const struct registry *reg, struct p
 	struct match match;
 
 	assert_int_equal(connection_match(reg, SWAP_URL, &s->listing, NULL, &match, NULL), 0);
-	lineup_make(reg, &ledger, match, &s->listing, &(struct swap_config){0}, &lineup);
+	lineup_make(reg, &ledger, match, &s->listing, &(struct swap_roster){.complete = true},
+		    &lineup);
 	assert_int_equal(plan_make(&lineup, &s->wishes, plan, NULL), 0);
 }
 
