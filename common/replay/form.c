@@ -178,6 +178,9 @@ static bool is_error(const cJSON *value, const char *type)
 {
 	const cJSON *error = json_get(value, "error");
 
+	/* An empty error object counts only if it stands alone. */
+	if (cJSON_IsObject(error) && cJSON_GetArraySize(value) == 1)
+		return true;
 	return streq(type, "error") || streq(json_string(value, "type"), "error") ||
 	       json_first(error) || cJSON_IsTrue(error) || !isempty(cJSON_GetStringValue(error));
 }

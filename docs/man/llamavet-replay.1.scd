@@ -234,7 +234,8 @@ The members of a hop or run are null where the answer does not tell:
 	the headers.
 
 *first_token_ms*, *longest_gap_ms*, *duration_ms*
-	A token is text, reasoning or a tool call. Gaps count from the first.
+	Times count from the start of the connection, as curl's do. A token is text,
+	reasoning or a tool call. Gaps count from the first.
 
 *tokens_per_second*
 	By the server's timings, or else by the times at which tokens came.

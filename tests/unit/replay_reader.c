@@ -52,6 +52,7 @@ static const struct {
 	{TEXT STOP, -ETIMEDOUT, "timeout 1 0 0 0 reason"},
 	{TEXT, -EINTR, "interrupted 1 0 0 0 reason"},
 	{TEXT DATA("{\"error\":{\"message\":\"no\"}}") DONE, 0, "stream-error 1 0 0 0 no"},
+	{TEXT DATA("{\"error\":{}}") DONE, 0, "stream-error 1 0 0 0 {\"error\":{}}"},
 	{TEXT "{\"error\":\"no\"}", -ETIME, "stream-error 1 0 0 0 no"},
 	{TEXT "data: {\"error\":\"no\"}", 0, "stream-error 1 0 0 0 no"},
 	{"error: {\"message\":\"no\"}\n\n" DONE, 0, "stream-error 0 0 0 0 no"},
