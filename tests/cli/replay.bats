@@ -282,6 +282,7 @@ running() {
 	run -0 llamavet-replay --json req.json
 	json '.vram[0] | [.total_mib, .least_free_mib]' '[11163,5163]'
 	# A driver that the loader would find is not seen from under another root.
-	LD_LIBRARY_PATH=$LLAMAVET_GPU_ROOT LLAMAVET_GPU_ROOT=$PWD run -0 llamavet-replay --json req.json
+	export LD_LIBRARY_PATH=$LLAMAVET_GPU_ROOT
+	LLAMAVET_GPU_ROOT=$PWD run -0 llamavet-replay --json req.json
 	json .vram '[]'
 }
