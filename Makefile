@@ -8,9 +8,9 @@ CFLAGS ?= -O2 -g
 PKG_CONFIG ?= pkg-config
 
 # Linked with --as-needed, so each program keeps only the libraries that it calls.
-LINKED := sqlite3 libsystemd libcjson yaml-0.1 smartcols libpcre2-8
+LINKED := sqlite3 libcjson yaml-0.1 smartcols libpcre2-8
 # Loaded at first use; see common/base/dynlib.h.
-LOADED := libcrypto libcurl libpq
+LOADED := libcrypto libcurl libpq libsystemd
 
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes \
 	-Wwrite-strings -Wundef -Wvla -Wpointer-arith -Wimplicit-fallthrough -Wfloat-conversion \

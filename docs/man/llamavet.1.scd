@@ -93,6 +93,9 @@ time unless it names an offset. A size is MiB, or has a unit: *11000*, *24G*.
 *LLAMAVET\_*_NAME_
 	Any setting; see *llamavet.conf*(5).
 
+*LLAMAVET_GPU_ROOT*
+	A folder to read the cards from, in place of the machine.
+
 *NO_COLOR*
 	Turns colour off. It is on only for a terminal.
 
