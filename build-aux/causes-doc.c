@@ -15,7 +15,7 @@ int main(void)
 {
 	puts("# Causes\n\n"
 	     "Every name that `findings[].cause` can have. `make causes` writes this page from\n"
-	     "`common/report/causes.def`, and `llamavet journal --explain CAUSE` prints one row. A\n"
+	     "`common/report/causes/`, and `llamavet journal --explain CAUSE` prints one row. A\n"
 	     "finding usually has a more exact fix than the general one here, and may be more or less\n"
 	     "severe.\n\n"
 	     "| Cause | Severity | Meaning | Fix |\n"

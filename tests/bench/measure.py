@@ -81,7 +81,7 @@ class Bench:
 
     @staticmethod
     def time(*commands, before=None) -> list[float]:
-        """Median seconds of each command, after a warm-up. before() runs, untimed, ahead of each."""
+        """Median seconds of each command after a warm-up. before() runs untimed ahead of each."""
         samples = [[] for _ in commands]
         started = time.perf_counter()
         for done in range(MAX_ROUNDS + 1):

@@ -55,7 +55,7 @@ sys.exit(subprocess.call(sys.argv[1:], stdout=writer))' llamavet journal "$ROOT/
 	TERM=xterm NO_COLOR=1 run script -qc "$command" /dev/null
 	has CRITICAL
 	lacks $'\e'
-	run -2 $command
+	run -2 sh -c "$command"
 	lacks $'\e'
 }
 
