@@ -98,6 +98,11 @@ int download_run(const struct hub *hub, struct download *download, progress_fn *
 
 	if (r < 0)
 		return r;
+	if (download->remote.ranges && !partial->identity)
+		hub_notice(hub,
+			   "the server names no version of %s, so it must come in one piece; "
+			   "--expect SHA256 allows resuming and several connections",
+			   path_name(download->path));
 	for (int64_t restarts = 0;; restarts++) {
 		download->resumed = partial->size - partial_missing(partial);
 		r = fill(hub, download, partial, progress, err);

@@ -48,7 +48,7 @@ static bool is_verified(const struct survey_model *model)
 }
 
 /* With shards absent, the counts would be of a part of the model. */
-static bool has_all_tensors(const struct survey_model *model)
+static bool has_all_headers(const struct survey_model *model)
 {
 	const enum gguf_defect_kind kind = model->found.defect.kind;
 
@@ -72,9 +72,8 @@ static void list_notes(const struct survey_model *model, struct strv *notes)
 	if (unknown)
 		strv_push(notes, "Tensors of unknown types were sized from their offsets.");
 	if (end_unknown)
-		strv_push(
-			notes,
-			"The last tensor's size is unknown: only --sha256 would show a cut in it.");
+		strv_push(notes, "The last tensor's size is unknown: "
+				 "only --sha256 would show a cut in it.");
 	if (model->surplus)
 		strv_pushf(notes, "%s bytes follow the last tensor.", FMT_INT(model->surplus));
 	if (model->has_holes && !model->contents.n)
@@ -119,6 +118,19 @@ static void show_mix(const struct facts *facts)
 		 facts->quant ? ", " : "", facts_bits_per_weight(facts), text.data);
 }
 
+static void show_template(const struct facts *facts)
+{
+	const char *tools = facts->tools ? ", with tools" : "";
+	const char *thinking = facts->tools ? " and thinking" : ", with thinking";
+
+	if (facts->chat_template)
+		out_wrap("  Template   ", "%s%s%s (--template prints it)",
+			 FMT_BYTES(strlen(facts->chat_template)), tools,
+			 facts->thinking ? thinking : "");
+	else if (facts->vocabulary)
+		out_wrap("  Template   ", "none; for chat, give llama-server --chat-template");
+}
+
 static void show_context(const struct facts *facts)
 {
 	if (facts->context)
@@ -128,16 +140,6 @@ static void show_context(const struct facts *facts)
 			 FMT_BYTES(facts->kv_per_token),
 			 FMT_BYTES(facts->kv_per_token * MIN(facts->context, UINT32_MAX)),
 			 facts->window_layers ? ", besides the windows" : "");
-	if (facts->chat_template)
-		out_wrap("  Template   ", "%s%s%s%s (--template prints it)",
-			 FMT_BYTES(strlen(facts->chat_template)),
-			 facts->tools ? ", with tools" : "",
-			 !facts->thinking ? ""
-			 : facts->tools	  ? " and "
-					  : ", with ",
-			 facts->thinking ? "thinking" : "");
-	else if (facts->vocabulary)
-		out_wrap("  Template   ", "none; for chat, give llama-server --chat-template");
 }
 
 static void show_contents(const struct survey_model *model)
@@ -174,6 +176,7 @@ static void show_model(const struct survey_model *model)
 	if (facts->weight_bytes)
 		show_mix(facts);
 	show_context(facts);
+	show_template(facts);
 	out_wrap("  Size       ", "%s in %zu file%s, %s tensor%s, GGUF version %" PRIu32,
 		 FMT_BYTES(model->size), header->shards.n, plural(header->shards.n),
 		 FMT_INT(header->tensors.n), plural(header->tensors.n), header->version);
@@ -186,7 +189,7 @@ static void show_model(const struct survey_model *model)
 static void show_row(struct libscols_table *table, const struct survey_model *model)
 {
 	const struct facts *facts = &model->facts;
-	const bool counted = has_all_tensors(model);
+	const bool counted = has_all_headers(model);
 	AUTOFREE char *parameters = streq(facts->kind, "moe")
 					    ? xasprintf("%s-A%s", FMT_PARAMETERS(facts->parameters),
 							FMT_PARAMETERS(facts->active_parameters))
@@ -249,7 +252,7 @@ int survey_show(struct survey *survey, bool detailed)
 		vec_foreach(model, &survey->models) {
 			AUTOFREE char *path = text_line((*model)->first_shard, 0);
 
-			if (!has_all_tensors(*model))
+			if (!has_all_headers(*model))
 				continue;
 			if (several || report->findings.n)
 				out_heading("%s", path);
@@ -311,7 +314,7 @@ static void add_file(cJSON *files, const struct survey_file *file)
 	for (size_t i = 0; i < model->contents.n; i++)
 		if (streq(model->found.model->shards.items[i].path, file->path))
 			json_add_string(object, "sha256", model->contents.items[i].actual.hex);
-	if (has_all_tensors(model))
+	if (has_all_headers(model))
 		add_details(object, model);
 	else
 		json_add_string(object, "architecture", model->facts.architecture);

@@ -78,18 +78,27 @@ static void examine(struct survey *survey, struct survey_model *model, const cha
 		report_take(&survey->report, gguf_defect_finding(defect, NULL));
 }
 
+/* A file may be named like a shard and be a model of its own. */
+static bool stands_alone(const struct gguf_inspection *found)
+{
+	return found->model && gguf_uint(found->model, "split.count", 1) <= 1;
+}
+
 static void add_file(struct survey *survey, const char *path, bool named)
 {
 	AUTOFREE char *first_shard = gguf_split_path(path, 1);
 	struct survey_model **last = vec_last(&survey->models);
 	/* Shards come one after another, from a folder as from a shell's pattern. */
-	const bool known = last && streq((*last)->first_shard, first_shard);
+	const bool known =
+		last && !stands_alone(&(*last)->found) && streq((*last)->first_shard, first_shard);
 
 	if (!known) {
 		last = vec_push(&survey->models);
 		*last = xcalloc(1, sizeof(**last));
 		(*last)->first_shard = TAKE(first_shard);
 		examine(survey, *last, path);
+		if (stands_alone(&(*last)->found))
+			str_set(&(*last)->first_shard, xstrdup(path));
 	}
 	if (!known || named)
 		*vec_push(&survey->files) = (struct survey_file){xstrdup(path), *last};
@@ -128,10 +137,12 @@ void survey_add(struct survey *survey, const char *path)
 {
 	struct stat st;
 
-	if (stat(path, &st) == 0 && S_ISDIR(st.st_mode))
-		add_folder(survey, path);
-	else
+	if (stat(path, &st) < 0 || !S_ISDIR(st.st_mode))
 		add_file(survey, path, true);
+	else if (*survey->expected.hex)
+		unread(survey, path, "%s is a directory, and --expect takes one file", path);
+	else
+		add_folder(survey, path);
 }
 
 void survey_done(struct survey *survey)

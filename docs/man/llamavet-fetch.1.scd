@@ -49,7 +49,9 @@ _NAME_.llamavet.json; remove both to abandon it.
 
 After any interruption the same command goes on where it stopped, unless the
 file has changed on the server: then it starts over. A server that has no
-ranges, or names no version of the file, gets a single connection.
+ranges gets a single connection. So does one that names no version of the file
+(no ETag, date or digest), and each break then starts it over, unless *--expect*
+gives the digest.
 
 Broken and stalled connections and the statuses 408, 429 and 5xx are tried again
 after a pause that doubles up to 30 seconds, or after the wait that the server

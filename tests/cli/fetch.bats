@@ -213,6 +213,11 @@ has_progress() {
 	faults '{"plain": ["etag"], "stall": 1}'
 	run -0 llamavet-fetch "$STORE/$M" --stall 1
 	has "starting over"
+	has "--expect SHA256 allows resuming"
+	only $M
+	rm models/*
+	faults '{"plain": ["etag"], "cut": [0, 100000]}'
+	run -0 llamavet-fetch "$STORE/$M" --expect "$(sha256sum "$REPO/$M" | cut -c-64)"
 	only $M
 }
 

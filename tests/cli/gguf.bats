@@ -182,3 +182,13 @@ for size in range(len(data) + 1):
 	has "values (the limit is 16777216)"
 	has "the limit of 128 MiB"
 }
+
+@test "files that are only named like shards are each checked" {
+	mkdir named
+	make_gguf named/m-00001-of-00002.gguf
+	head -c -1 named/m-00001-of-00002.gguf >named/m-00002-of-00002.gguf
+	run -2 llamavet-gguf --json named
+	json '[.files[].valid]' '[true,false]'
+	run -3 llamavet-gguf --expect "$(printf '%064d' 0)" named
+	has "takes one file"
+}
