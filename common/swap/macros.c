@@ -379,7 +379,9 @@ static int list_models(struct swap_config *config, struct error *err)
 {
 	struct yaml *models = yaml_get(config->root, "models");
 
-	if (models && models->kind != YAML_MAP)
+	if (!models)
+		return 0;
+	if (models->kind != YAML_MAP)
 		return yaml_reject(err, models, "models must be a map of ids to entries");
 	yaml_foreach(entry, models)
 		if (entry->typed_key) {
