@@ -346,6 +346,8 @@ static bool follows_comment(const char *text, const char *at)
 {
 	while (at > text && isspace((unsigned char)at[-1]))
 		at--;
+	if (at == text)
+		return false;
 	while (at > text && at[-1] != '\n')
 		at--;
 	return at[strspn(at, " \t")] == '#';

@@ -106,6 +106,7 @@ TEST(what_llama_swap_rejects_is_rejected)
 		{"models:\n  a:\n    cmd: |\n      x ${PORT}\n      # ${env.UNSET}\n",
 		 "UNSET is not set"},
 		{MODEL "    name: \"x\"\n\t# after no comment\n", "not YAML"},
+		{"\t# at the top\n" MODEL, "not YAML"},
 		{MODEL "    name: 'open\n", "from line 4"},
 		{MODEL "matrix: {evict_costs: {a: 0}, sets: {s: a}}\n", "1 or more"},
 		{"macros: {p: '${q}', q: '${p}'}\n" MODEL "    name: ${p}\n", "no loops"},
