@@ -118,8 +118,9 @@ static struct span value_at(const char *s, const char *ends)
 static struct span member_at(const char *after_name, bool in_prose_too)
 {
 	const char *colon = skip_quote(after_name);
+	const bool certain = colon != after_name || in_prose_too;
 
-	if (*colon != ':')
+	if (*colon != ':' || (!certain && colon[1] != ' '))
 		return (struct span){0};
 
 	const char *start = colon + 1 + strspn(colon + 1, " \t");
@@ -133,9 +134,7 @@ static struct span member_at(const char *after_name, bool in_prose_too)
 		return (struct span){0};
 	rest += strspn(rest, " \t\r");
 	/* A sentence goes on after the word; a setting ends there, or has a comment. */
-	if (colon != after_name || in_prose_too || (start > colon + 1 && strchr("\n#", *rest)))
-		return value;
-	return (struct span){0};
+	return certain || strchr("\n#", *rest) ? value : (struct span){0};
 }
 
 /* What follows the scheme in an Authorization header. */
