@@ -28,7 +28,9 @@ static cJSON *columns(struct query *q)
 	const char *name;
 
 	for (int i = 0; (name = query_name(q, i)); i++) {
-		if (streq(name, "is_active"))
+		if (!query_text(q, i))
+			json_add_string(object, name, NULL);
+		else if (streq(name, "is_active"))
 			json_add_bool(object, name, query_int(q, i));
 		else if (endswith(name, "_at"))
 			json_add_int(object, name, query_int(q, i));

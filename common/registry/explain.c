@@ -100,15 +100,16 @@ void plan_explain(struct planner *p)
 		const enum reason reason =
 			for_all == REASON_COUNT ? obstacle(p, offer, row) : for_all;
 
-		stale |= reason == REASON_CACHE;
+		/* Without the cache, a model that is not found yet will be within a second. */
+		stale |= reason == REASON_CACHE && (registry_found(p->reg, offer->id) ||
+						    json_bool(p->reg->settings, KEY_CACHE, false));
 		if (reason != REASON_COUNT)
 			plan_remark(p->plan, reason, offer->id,
 				    reason == REASON_LIMITED
 					    ? grants_describe(p->reg, row_grants(row))
 					    : NULL);
 	}
-	/* Without that setting, the list is kept for a second. */
-	if (stale && json_bool(p->reg->settings, KEY_CACHE, false))
+	if (stale)
 		changes_add(&p->plan->changes, ACTION_REFRESH, "cache", NULL, NULL,
 			    "Open WebUI's list of models is out of date");
 }

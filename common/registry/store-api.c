@@ -104,12 +104,13 @@ static int read_groups_and_pipes(struct store *s, struct registry *reg, struct e
 /* Open WebUI asks every connection for this. If one is slow, we do as the database would. */
 static void read_found(struct store *s, struct registry *reg)
 {
-	const bool caching = json_bool(reg->settings, KEY_CACHE, false);
 	AUTOJSON cJSON *fresh = NULL, *cached = NULL;
 
-	if (call(s, NULL, "/api/models/base", NULL, &fresh, NULL) < 0 ||
-	    (caching && call(s, NULL, "/api/models", NULL, &cached, NULL) < 0))
+	if (call(s, NULL, "/api/models/base", NULL, &fresh, NULL) < 0)
 		return;
+	/* Where the setting is not known, the two lists tell whether there is a cache. */
+	if (json_bool(reg->settings, KEY_CACHE, true))
+		call(s, NULL, "/api/models", NULL, &cached, NULL);
 	reg->asked = cJSON_IsArray(json_get(fresh, "data"));
 	json_foreach(model, json_get(fresh, "data")) {
 		const bool other =
@@ -119,7 +120,7 @@ static void read_found(struct store *s, struct registry *reg)
 			.id = xstrdup(json_string(model, "id") ?: ""),
 			.source = other ? SOURCE_OTHER
 					: (int)json_int(model, "urlIdx", SOURCE_UNTOLD),
-			.cached = !caching,
+			.cached = !cached,
 		};
 	}
 	vec_sort(&reg->found, compare_by_id);
@@ -191,15 +192,20 @@ static cJSON *row_form(const cJSON *row)
 /* Some releases answer a failed write with 200 and null, so the answer has to be the row. */
 static int write_row(struct store *s, const char *path, const cJSON *row, struct error *err)
 {
-	AUTOFREE char *id = url_escape(json_string(row, "id"), "");
-	AUTOFREE char *target = xasprintf("%s?id=%s", path, id);
 	AUTOJSON cJSON *form = row_form(row), *answer = NULL;
-	const int r = call(s, NULL, target, form, &answer, err);
+	const int r = call(s, NULL, path, form, &answer, err);
 
 	if (r == 0 &&
 	    !cJSON_Compare(json_get(answer, "is_active"), json_get(form, "is_active"), true))
 		return error_set(err, -EREMOTEIO, "Open WebUI did not store it; see its log");
 	return r;
+}
+
+static char *with_id(const char *path, const cJSON *row)
+{
+	AUTOFREE char *id = url_escape(json_string(row, "id"), "");
+
+	return xasprintf("%s?id=%s", path, id);
 }
 
 static int api_create(struct store *s, const cJSON *row, struct error *err)
@@ -212,14 +218,15 @@ static int api_update(struct store *s, const cJSON *row, const cJSON *fields, st
 	/* An update rewrites the whole row, and a toggle only the switch. */
 	const bool toggle = !json_get(fields, "name") && !json_get(fields, "base_model_id") &&
 			    !json_get(fields, "access_grants");
+	AUTOFREE char *path =
+		with_id(toggle ? MODELS "/model/toggle" : MODELS "/model/update", row);
 
-	return write_row(s, toggle ? MODELS "/model/toggle" : MODELS "/model/update", row, err);
+	return write_row(s, path, row, err);
 }
 
 static int api_remove(struct store *s, const cJSON *row, struct error *err)
 {
-	AUTOFREE char *id = url_escape(json_string(row, "id"), "");
-	AUTOFREE char *path = xasprintf(MODELS "/model/delete?id=%s", id);
+	AUTOFREE char *path = with_id(MODELS "/model/delete", row);
 	AUTOJSON cJSON *form = must_exist(cJSON_CreateObject());
 
 	json_add_string(form, "id", json_string(row, "id"));

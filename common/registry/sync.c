@@ -179,7 +179,7 @@ static void describe(const struct run *run, const struct swap *swap, struct sync
 	if (!run->reg.asked && !result->restart && json_bool(run->reg.settings, KEY_CACHE, false))
 		report_unread(
 			&result->report, "Open WebUI's cache of models",
-			"a model that is newer than it stays missing until a restart, or an apply through the API");
+			"a newer model stays missing until a restart, or an apply through the API");
 }
 
 /* For where a failure costs only proof: later runs then leave more alone. */
@@ -282,11 +282,14 @@ int sync_apply(const struct settings *settings, const struct wishes *wishes,
 {
 	CLEANUP(swap_done) struct swap swap = {0};
 	RUN(run, settings);
-	int r = lock_state(&run, err) ?: open_sources(&run, &swap, err)
-			?: run.store->ops->begin(run.store, err)
+	int r = lock_state(&run, err);
+
+	if (r < 0)
+		return error_wrap(
+			err, r, "an apply needs its state folder (--state-dir) for the undo file");
+	r = open_sources(&run, &swap, err) ?: run.store->ops->begin(run.store, err)
 			?: make_plan(&run, &swap, wishes, &result->plan, err)
 			?: refuse_guess(&run, &result->plan, err);
-
 	if (r < 0)
 		return r;
 	take_note(&run);

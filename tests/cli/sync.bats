@@ -284,11 +284,13 @@ column_is() {
 	for dump in "$FIXTURES"/chats/webui-*.sql; do
 		rm -f webui.db
 		sql -cmd 'PRAGMA synchronous = OFF' <"$dump"
-		sql 'ALTER TABLE user DROP COLUMN created_at'
+		sql "ALTER TABLE user DROP COLUMN created_at; INSERT INTO model (id) VALUES ('bare')"
 		serves coder-9b new
 		before=$(rows)
-		run -0 llamavet-sync --json --apply --prune --grant everyone --replace retired-14b=new
-		json '[.done[].action] | join(" ")' "add repoint delete"
+		run -0 llamavet-sync --json --apply --grant everyone --replace retired-14b=new
+		json '[.done[].action] | join(" ")' "add repoint retire retire"
+		run -0 llamavet-sync --apply --prune
+		run -0 llamavet-sync --undo
 		run -0 llamavet-sync --undo
 		[ "$(rows)" = "$before" ]
 	done
@@ -449,6 +451,7 @@ column_is() {
 @test "sync: without an undo file there is no apply" {
 	touch file
 	run -3 llamavet-sync --apply --state-dir file/state
+	has "for the undo file"
 	column_is old is_active 1
 	run -1 llamavet-sync --state-dir file/state
 	has "retire old"
@@ -557,6 +560,16 @@ api() {
 	run -1 llamavet-sync --json
 	plan_is "add a"
 	json '[.hidden[].reason] | unique' '["unreachable"]'
+}
+
+@test "sync: a stale cache is found and refreshed although its setting cannot be read" {
+	api '[{"id": "a"}, {"id": "b"}]' "GET /api/models/base file=$PWD/models.json" \
+		"GET /api/models times=2 'body={\"data\": [{\"id\": \"a\"}]}'" \
+		"GET /api/models* file=$PWD/models.json"
+	run -1 llamavet-sync --json
+	json '.hidden[] | [.id, .reason]' '["b","cache"]'
+	run -0 llamavet-sync --apply
+	mock_requests webui | grep -q 'refresh=true'
 }
 
 @test "sync: a connection that serves more than llama-swap does is not taken for it" {

@@ -3,6 +3,7 @@
 import contextlib
 import sqlite3
 import time
+from pathlib import Path
 
 import pytest
 from servers import llama_command
@@ -284,3 +285,21 @@ def test_an_ordinary_users_token_is_refused(webui, make_site, llamavet):
     result = llamavet(*args, env={"LLAMAVET_WEBUI_TOKEN": site.user.token})
     assert result.returncode == 3
     assert "admin" in result.stdout + result.stderr
+
+
+def test_unlisted_models_are_known_without_the_config(start_swap, model, llamavet, tmp_path):
+    command = llama_command(model)
+    swap = start_swap(
+        {
+            "coder-9b": {"cmd": command, "aliases": ["retired-14b"]},
+            "thinker-35b": {"cmd": command, "unlisted": True},
+        }
+    )
+    dump = Path(__file__).parents[1] / "fixtures/chats/webui-0.11.sql"
+    with contextlib.closing(sqlite3.connect(tmp_path / "webui.db")) as db:
+        db.executescript(dump.read_text())
+
+    result = llamavet("sync", "--json", "--db", tmp_path / "webui.db", "--swap-url", swap.url)
+
+    assert result.json["plan"] == result.json["unread"] == []
+    assert [(m["id"], m["reason"]) for m in result.json["left"]] == [("old-preset", "dangling")]
