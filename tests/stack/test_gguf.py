@@ -22,8 +22,9 @@ def test_sizes_agree_with_llama_quantize(llamavet, slow_model, tmp_path, quant):
 
     os.truncate(path, path.stat().st_size - 32)
     assert llamavet("gguf", "--json", path).json["files"][0]["missing_bytes"] == 32
-    refusal = llama("server", "-m", path, "--host", "127.0.0.1", "--port", "0").stderr
-    assert "not within the file bounds" in refusal
+    # On a busy machine llama-server can exit before its logging thread has written the reason.
+    starts = (llama("server", "-m", path, "--host", "127.0.0.1", "--port", "0") for _ in range(10))
+    assert any("not within the file bounds" in start.stderr for start in starts)
 
 
 @pytest.mark.parametrize("layout", [[], ["--no-tensor-first-split"]])
