@@ -142,6 +142,8 @@ struct finding *turn_judge(const struct triage *t, const struct turn *turn)
 		return NULL;
 	if (logged)
 		take_evidence(account, logged);
+	if (stored && stored->cause == account->cause)
+		account->confidence = MAX(account->confidence, stored->confidence);
 
 	struct finding *f = turn_infer(turn, account, by_logs);
 

@@ -42,8 +42,10 @@ static bool is_slowdown(enum cause cause)
 /* Whether the finding took llama-swap down, and it served nothing until the reply began. */
 static bool kept_proxy_down(const struct turn *turn, const struct finding *f)
 {
-	if (f->model || (f->cause != CAUSE_CONFIG_ERROR && f->cause != CAUSE_PORT_IN_USE &&
-			 f->cause != CAUSE_PROXY_STOPPED))
+	const bool never_started =
+		!f->model && (f->cause == CAUSE_CONFIG_ERROR || f->cause == CAUSE_PORT_IN_USE);
+
+	if (!never_started && f->cause != CAUSE_PROXY_STOPPED)
 		return false;
 	vec_foreach(r, &turn->logs.requests)
 		if (r->end > f->last && r->end - r->duration < turn->reply->start)
@@ -63,7 +65,7 @@ static bool can_have_hit(const struct turn *turn, const struct finding *f)
 	const struct message *reply = turn->reply;
 	const bool failed = reply->fate == FATE_FAILED;
 
-	if (!is_this_model(turn, f->model) || f->first > latest_end(reply))
+	if (f->first > latest_end(reply))
 		return false;
 	if (!f->first)
 		return failed && !turn->logs_timed && kept_proxy_down(turn, f);
@@ -75,7 +77,9 @@ static bool can_have_hit(const struct turn *turn, const struct finding *f)
 	/* So do all when the server dies, which shows only if the reply ended just then. */
 	if (!failed && (reply->end_kind < END_NEAR || llabs(f->last - reply->end) > SLACK))
 		return false;
-	return (f->model || f->severity == STATUS_CRITICAL) && !is_slowdown(f->cause);
+	if (is_slowdown(f->cause))
+		return false;
+	return f->model ? is_this_model(turn, f->model) : f->severity == STATUS_CRITICAL;
 }
 
 /* A request has no line if llama-swap was down, was stopped under it, or is not in the stack. */

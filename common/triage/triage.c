@@ -35,7 +35,7 @@ static int by_urgency(const void *a, const void *b)
 /* A snapshot lacks the time at which a reply ended, and how one that was still running did. */
 static const struct message *best_copy(const struct chat *chat, const struct message *m)
 {
-	const struct message *live = chat->live ? chat_message(chat->live, m->id) : NULL;
+	const struct message *live = chat->snapshot ? m->twin : NULL;
 
 	return live && (live->state == m->state || m->state == STATE_UNFINISHED) ? live : m;
 }
@@ -52,7 +52,7 @@ static void pick_replies(const struct chat *chat, struct replies *replies)
 	for (size_t i = 0; chat->live && i < chat->live->messages.n; i++) {
 		const struct message *m = &chat->live->messages.items[i];
 
-		if (m->fate == FATE_FAILED && !chat_message(chat, m->id))
+		if (m->fate == FATE_FAILED && !m->twin)
 			*vec_push(&replies->list) = m;
 	}
 	vec_sort(&replies->list, by_urgency);

@@ -9,13 +9,15 @@ static void compare_with_live(struct chat *chat)
 	size_t kept = 0;
 
 	vec_foreach(m, &chat->messages) {
-		const struct message *live = chat_index_find(chat->live, index, m->id);
+		struct message *live = chat_index_find(chat->live, index, m->id);
 
 		if (!live) {
 			chat->since_shared.removed++;
 			continue;
 		}
 		kept++;
+		m->twin = live;
+		live->twin = m;
 		if (live->state != m->state || !streq(live->text, m->text))
 			chat->since_shared.changed++;
 		/* It was shared while it was being written, and went on to end well. */

@@ -61,6 +61,8 @@ struct message {
 	/* Only inside a chat. */
 	const cJSON *json;
 	struct message *parent, *child, *sibling; /* the first child and the next sibling */
+	/* In a snapshot, this message in the live chat, and the other way round; or NULL. */
+	const struct message *twin;
 };
 
 /* NULL for STATE_NONE. */

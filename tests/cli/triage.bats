@@ -236,6 +236,21 @@ empty_errors() {
 	[ "$status" -eq 3 ]
 }
 
+@test "a llama-swap that was stopped under another model's request is why none answered" {
+	incident load
+	sqlite3 webui.db "UPDATE chat SET chat = replace(chat, 'unspecific error: upstream command exited prematurely',
+		'Open WebUI: Server Connection Error')"
+	swap_log swap.txt <<-END
+		14:00:30 [INFO] <writer> Health check passed on http://localhost:5803/health
+		14:01:00 [INFO] received signal terminated, shutting down
+		14:01:30 [WARN] http server shutdown error: context deadline exceeded
+		14:01:30 [INFO] <writer> recovered from upstream disconnection during streaming
+		14:01:30 [INFO] shutdown complete
+	END
+	triage --json --log swap.txt load
+	verdict "proxy-stopped likely"
+}
+
 @test "a prefix is seen through when its connection is gone" {
 	incident load
 	sqlite3 webui.db "DELETE FROM config"
