@@ -79,7 +79,10 @@ static bool can_have_hit(const struct turn *turn, const struct finding *f)
 		return false;
 	if (is_slowdown(f->cause))
 		return false;
-	return f->model ? is_this_model(turn, f->model) : f->severity == STATUS_CRITICAL;
+	if (!f->model)
+		return f->severity == STATUS_CRITICAL;
+	/* Without a config no name can be checked, but a lone server can only be this one. */
+	return is_this_model(turn, f->model) || (!turn->config && turn->logs.lives.n == 1);
 }
 
 /* A request has no line if llama-swap was down, was stopped under it, or is not in the stack. */
@@ -93,8 +96,9 @@ static struct finding *from_same_time(const struct turn *turn)
 		if (!can_have_hit(turn, f))
 			continue;
 
-		/* The model's only server cannot fail as the reply begins, and spare the reply. */
-		const bool at_once = f->model && is_gpu_shortage(f->cause) && f->first >= start &&
+		/* A server that runs out of memory takes the reply just begun with it. */
+		const bool at_once = f->model && is_this_model(turn, f->model) &&
+				     is_gpu_shortage(f->cause) && f->first >= start &&
 				     f->first < start + MINUTE;
 
 		return finding_at_most(f, at_once ? CONFIDENCE_PROVED : CONFIDENCE_LIKELY);
@@ -135,7 +139,7 @@ static const struct logs_life *process_at_start(const struct turn *turn)
 		const struct logs_life *life = *item;
 
 		if (life->ready && life->ready <= start + SLACK && life->last_output >= start &&
-		    is_this_model(turn, life->model))
+		    !is_another_model(turn, life->model))
 			last = life;
 	}
 	return last;

@@ -101,7 +101,7 @@ void diagnosis_show_markdown(const struct diagnosis *d, const struct chat *chat)
 	CLEANUP(strbuf_done) struct strbuf b = {0};
 	AUTOFREE char *command = shell_join(d->argv.items);
 
-	if (f)
+	if (d->report.findings.n)
 		out("## %s (%s)\n\n%s\n", cause_name(f->cause), confidence_name(f->confidence),
 		    cause_table[f->cause].meaning);
 	else

@@ -202,6 +202,9 @@ empty_errors() {
 	triage --json --log server.txt long-chat
 	verdict "gpu-oom-runtime proved"
 
+	run llamavet triage --json --db webui.db --log server.txt long-chat
+	verdict "gpu-oom-runtime likely"
+
 	sed -i s/2026-06-27/2026-06-26/ server.txt
 	triage --json --log server.txt long-chat
 	verdict "client-timeout likely"
