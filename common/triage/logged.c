@@ -106,27 +106,29 @@ static struct finding *from_same_time(const struct turn *turn)
 	return NULL;
 }
 
+static const struct finding *last_words(const struct turn *turn)
+{
+	for (size_t i = turn->logs.lives.n; i-- > 0;)
+		if (!is_another_model(turn, turn->logs.lives.items[i]->model))
+			return turn->logs.lives.items[i]->finding;
+	return NULL;
+}
+
 /*
  * The last process in output without times is this turn's if the operator hands the file over as
  * such, or if llama-swap has had only retries for the model since.
  */
 static struct finding *from_untimed_output(const struct turn *turn)
 {
-	const struct logs_life *last = NULL;
+	const struct finding *f = last_words(turn);
+	const bool certain =
+		turn->handed_over && turn->logs.lives.n == 1 && turn->reply->fate == FATE_FAILED;
 
 	if (turn->logs_timed || (!turn->handed_over && !turn->request_latest))
 		return NULL;
-	vec_foreach(life, &turn->logs.lives)
-		if (!is_another_model(turn, (*life)->model))
-			last = *life;
-	if (!last || !last->finding || is_slowdown(last->finding->cause))
+	if (!f || is_slowdown(f->cause))
 		return NULL;
-
-	const bool alone = turn->handed_over && turn->logs.lives.n == 1;
-
-	return finding_at_most(last->finding, alone && turn->reply->fate == FATE_FAILED
-						      ? CONFIDENCE_PROVED
-						      : CONFIDENCE_LIKELY);
+	return finding_at_most(f, certain ? CONFIDENCE_PROVED : CONFIDENCE_LIKELY);
 }
 
 /* Without llama-swap, no request line names the process that worked on the reply. */
