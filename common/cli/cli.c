@@ -15,6 +15,7 @@ struct parser {
 	VEC(struct cli_option) options;
 	const char *setting[SETTING_COUNT];
 	bool help, version;
+	bool passes_on;
 };
 
 static void parser_done(struct parser *p)
@@ -32,6 +33,7 @@ static void parser_init(struct parser *p, const struct cli_command *command, str
 	const uint64_t discoverable = USES(DB) | USES(CONFIG) | USES(SWAP_URL) | USES(UNIT);
 	const uint64_t uses = command->uses | (command->uses & discoverable ? USES(DISCOVERY) : 0);
 
+	p->passes_on = command->passes_on;
 	for (const struct cli_option *o = command->options; o && o->name; o++)
 		*vec_push(&p->options) = *o;
 	for (enum setting id = 0; id < SETTING_COUNT; id++) {
@@ -123,10 +125,14 @@ static int refuse(const struct parser *p, int code, const char *word, struct err
 	if (o)
 		return error_set(err, -EINVAL, "--%s %s", o->name,
 				 code == ':' ? "needs a value" : "takes no value");
+
+	const char *hint = p->passes_on ? " (llama-server's flags go after --)" : "";
+
 	if (optopt)
-		return error_set(err, -EINVAL, "unknown option -%c", optopt);
+		return error_set(err, -EINVAL, "unknown option -%c%s", optopt, hint);
 	/* Without its value, which may be a secret. */
-	return error_set(err, -EINVAL, "unknown option %.*s", (int)strcspn(word, "="), word);
+	return error_set(err, -EINVAL, "unknown option %.*s%s", (int)strcspn(word, "="), word,
+			 hint);
 }
 
 static int parse(const struct parser *p, int argc, char **argv, struct cli *cli, struct error *err)

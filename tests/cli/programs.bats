@@ -25,7 +25,9 @@ setup() {
 @test "wrong usage is exit 3 and one line, and a document with --json" {
 	for name in "${names[@]}"; do
 		run -3 llamavet "$name" --no-such-option=hunter2
-		[[ $output == "llamavet-$name: unknown option --no-such-option; see --help" ]]
+		hint=
+		[[ $name != vram && $name != bench ]] || hint=" (llama-server's flags go after --)"
+		[[ $output == "llamavet-$name: unknown option --no-such-option$hint; see --help" ]]
 		run -3 --separate-stderr llamavet "$name" --no-such-option --json
 		json '[.status, .findings]' '["unknown",[]]'
 	done
@@ -101,4 +103,11 @@ sys.exit(subprocess.call(sys.argv[1:], stdout=writer))' llamavet journal "$ROOT/
 	COMPREPLY=()
 	_llamavet llamavet-triage - --gpu
 	((${#COMPREPLY[@]} == 0))
+}
+
+@test "a flag of llama-server's before -- is told where it belongs" {
+	run -3 llamavet-vram -c 4096
+	has "flags go after --"
+	run -3 llamavet-sync -c 4096
+	lacks "after --"
 }
