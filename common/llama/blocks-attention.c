@@ -256,6 +256,8 @@ tensor attention_block(struct builder *b, tensor x)
 		gate = matmul(b, ATTN_GATE, x);
 	}
 	h.q = rope(b, normed_heads(b, ATTN_Q_NORM, h.q));
+	if ((b->model->traits & ARCH_SCALED_QUERY) && b->model->window && !layer->slides)
+		h.q = elementwise(b, h.q, b->query_scale);
 	if (layer->cache_layer == b->index) {
 		h.k = project(b, ATTN_K, x, fused, k_width);
 		h.v = has(b, ATTN_K) && !has(b, ATTN_V) ? h.k

@@ -2,9 +2,8 @@
 
 #include "llama/blocks.h"
 
-#define OFFLOAD_BATCH                                                              \
-	32 /* from this many rows, a host weight is copied to the GPU for the step \
-	    */
+/* From this many rows, a host weight is copied to the GPU for the step. */
+#define OFFLOAD_BATCH 32
 #define QUANTISED_ROW 512
 /* A tile of partial results for each multiprocessor, of a card with 132. */
 #define PRODUCT_FIXUP (UINT64_C(132) * 128 * 128 * F32)
@@ -32,6 +31,7 @@ tensor with_weight(struct builder *b, tensor step, enum role role, enum part par
 {
 	const uint32_t index = b->layer->weights[role][part];
 	const unsigned home = b->c->weight_devices[index];
+	const bool shared = role == ATTN_NORM && part == PART_WEIGHT;
 	struct graph_tensor *node = graph_at(b->g, step);
 	tensor weight;
 
@@ -43,7 +43,12 @@ tensor with_weight(struct builder *b, tensor step, enum role role, enum part par
 								 : runs_on(b->c, home, batch));
 	if (node->device == home)
 		return step;
-	weight = graph_resident(b->g, TENSOR_WEIGHT, weight_of(b, role, part)->gpu_bytes, home);
+	weight = shared && b->input_norm
+			 ? b->input_norm
+			 : graph_resident(b->g, TENSOR_WEIGHT, weight_of(b, role, part)->gpu_bytes,
+					  home);
+	if (shared)
+		b->input_norm = weight;
 	node = graph_at(b->g, step);
 	node->sources[node->n_sources++] = weight;
 	return step;

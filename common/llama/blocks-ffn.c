@@ -38,9 +38,10 @@ static struct routing route(struct builder *b, tensor logits)
 	const uint64_t bytes = times(tokens, b->model->experts_used * F32);
 	const bool raw = b->model->traits & ARCH_RAW_ROUTER;
 	const tensor odds = raw ? logits : elementwise(b, logits, 0);
+	const tensor ranked = b->model->traits & ARCH_WEIGH_FIRST ? logits : odds;
 	struct routing r = {.tokens = tokens};
 
-	r.chosen = reshape(b, fresh(b, apply(b, ROUTER_BIAS, PART_BIAS, odds)));
+	r.chosen = reshape(b, fresh(b, apply(b, ROUTER_BIAS, PART_BIAS, ranked)));
 	r.weights = reshape(b, graph_op(b->g, 0, bytes, reshape(b, odds), r.chosen));
 	if (b->model->routing_norm) {
 		const tensor sum = raw ? 0 : graph_op(b->g, 0, tokens * F32, r.weights);
@@ -63,8 +64,8 @@ static tensor expert_matmul(struct builder *b, enum role role, tensor x, const s
 
 	matrix_first(b, with_weight(b, y, role, PART_WEIGHT, r->tokens));
 	product_scratch(b, y, weight->type, weight->dims[0], rows);
-	if (graph_at(b->g, y)->flags &
-	    TENSOR_CUBLAS) /* its rows are sorted by expert first, as f32 */
+	/* For cuBLAS the rows are sorted by expert first, as f32. */
+	if (graph_at(b->g, y)->flags & TENSOR_CUBLAS)
 		graph_at(b->g, y)->scratch *= 3;
 	if (parts[PART_BIAS])
 		y = with_weight(b, elementwise(b, y, r->chosen), role, PART_BIAS, rows);

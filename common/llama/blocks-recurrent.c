@@ -24,8 +24,7 @@ static tensor open_states(struct builder *b, uint64_t elements)
 	return states;
 }
 
-/* Runs `read`, and then moves the states of the slots outside the batch, of which there are none.
- */
+/* Runs `read`, then moves the states of the slots outside the batch: there are none. */
 static tensor read_states(struct builder *b, tensor states, tensor read)
 {
 	tensor others;
@@ -244,8 +243,7 @@ static tensor delta_net(struct builder *b, tensor x)
 	return reshape(b, slot_matmul(b, SSM_OUT, reshape(b, y)));
 }
 
-/* Stands in for the other kinds: their states are read, beside several results of the input's size.
- */
+/* Stands in for the other kinds: their states, beside several results of the input's size. */
 static tensor other_recurrent(struct builder *b, tensor x)
 {
 	const tensor state = gather_states(b, open_states(b, b->model->recurrent_state));

@@ -9,6 +9,7 @@ static void enter_layer(struct builder *b, unsigned index)
 {
 	b->index = index;
 	b->layer = &b->model->layers[index];
+	b->input_norm = 0;
 }
 
 static tensor keep(struct builder *b, tensor t)
@@ -53,6 +54,7 @@ static tensor embed(struct builder *b, struct side_inputs *side)
 		graph_expand(b->g, graph_input(b->g, batch_bytes(b, m->input_width)));
 	if (m->traits & ARCH_SCALED_INPUT)
 		x = elementwise(b, x, 0);
+	x = apply(b, TOKEN_TYPES, PART_WEIGHT, x);
 	if (has(b, POSITION_EMBD))
 		x = elementwise(b, look_up(b, POSITION_EMBD, m->embedding), x);
 	if (has(b, LAYER_EMBD)) {
@@ -121,12 +123,18 @@ static tensor build_layer(struct builder *b, tensor x, bool last)
 {
 	const bool second_block = (has(b, FFN_DOWN) || has(b, EXPERT_DOWN)) &&
 				  (b->layer->attends || b->layer->recurrent);
+	const bool both_mixers = b->layer->attends && b->layer->recurrent;
 	/* With a norm before the second block too, this one ends the first. */
 	const bool sandwich = has(b, FFN_NORM) || !has(b, ATTN_NORM);
 	const enum role ffn_norm = sandwich ? FFN_NORM : ATTN_POST_NORM;
 	tensor normed = norm(b, ATTN_NORM, x);
 	tensor y = mix(b, x, normed);
 
+	if (both_mixers) { /* their sum joins the residual before the rows are picked */
+		x = elementwise(b, y, x);
+		x = last ? output_rows(b, x) : x;
+		return elementwise(b, feed_forward_block(b, norm(b, FFN_NORM, x), x), x);
+	}
 	if (last) {
 		y = output_rows(b, y);
 		x = output_rows(b, x);
@@ -180,6 +188,7 @@ static void build(struct builder *b, uint64_t tokens, uint64_t outputs, unsigned
 	b->outputs = outputs < tokens ? outputs : b->tokens;
 	b->positions = graph_input(b->g, b->tokens * INDEX);
 	b->output_ids = graph_input(b->g, b->outputs * INDEX);
+	b->query_scale = graph_input(b->g, b->tokens * F32);
 	b->state_ids = graph_input(b->g, c->slots * INDEX);
 	b->other_state_ids = graph_view(b->g, b->state_ids, 0);
 	if (b->model->rope_factors)
@@ -208,18 +217,18 @@ static bool on_own_devices(const struct builder *b, const tensor steps[MAX_LAYER
 
 /*
  * llama.cpp gives up a fused kernel if, in a trial graph, it lands on another device than its
- * layer. The layers on the host are the first ones, so those tell, unless later ones differ
- * by sharing a cache.
+ * layer. The layers on the host are the first ones, so those tell, unless later ones differ: by
+ * sharing a cache, or in a hybrid, where a state on the GPU can draw the attention before it along.
  */
 static void probe(const struct context *c, struct graph *g, uint64_t tokens, bool *ret_flash,
 		  bool *ret_delta)
 {
 	struct builder b = {.g = g, .c = c, .model = c->model};
 	const unsigned last = c->model->n_layers - 1;
-	const bool sharing = c->model->layers[last].cache_layer != last;
+	const bool uneven = c->model->layers[last].cache_layer != last || c->model->conv_state;
 
 	build(&b, tokens, tokens,
-	      MIN(c->end_layer, sharing ? MAX_LAYERS : c->first_layer + PROBED_LAYERS));
+	      MIN(c->end_layer, uneven ? MAX_LAYERS : c->first_layer + PROBED_LAYERS));
 	*ret_flash = on_own_devices(&b, b.flash_steps);
 	*ret_delta = on_own_devices(&b, b.delta_steps);
 }

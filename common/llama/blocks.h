@@ -27,6 +27,8 @@ struct builder {
 	tensor positions, output_ids;
 	tensor state_ids, other_state_ids; /* of the slots in the batch, and of the rest */
 	tensor host_rope_factors;	   /* a weight that all layers on the host share */
+	tensor input_norm;		   /* a weight that two blocks of this layer may share */
+	tensor query_scale;		   /* by position, for the layers without rope */
 	struct cache_inputs caches[2];	   /* whole context; sliding window */
 
 	/* The fused steps of each layer, whose devices decide whether they are used. */

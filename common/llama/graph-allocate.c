@@ -50,7 +50,8 @@ static uint64_t arena_take(struct arena *arena, uint64_t bytes)
 
 /*
  * Joins the range to the first hole that it touches, and that hole to its next neighbour. An empty
- * tensor leaves an empty hole, which can keep two others apart for good; it does so in ggml too.
+ * tensor leaves an empty hole, which can keep two others apart for good, and put the list out of
+ * order; it does so in ggml too, where a new hole goes before the first that is not lower.
  */
 static void arena_give(struct arena *arena, uint64_t start, uint64_t end)
 {
@@ -58,7 +59,7 @@ static void arena_give(struct arena *arena, uint64_t start, uint64_t end)
 	unsigned i, place = 0;
 
 	for (i = 0; i < arena->n_holes && holes[i].end != start && holes[i].start != end; i++)
-		place += holes[i].start < start;
+		place += place == i && holes[i].start < start;
 	if (i == arena->n_holes) {
 		if (arena->n_holes == MAX_HOLES)
 			return;

@@ -27,6 +27,7 @@ enum arch_trait {
 	ARCH_ADDS_MIX_LAST = 1 << 17, /* the residual is the first term of the sum */
 	ARCH_ADDS_FFN_LAST = 1 << 18,
 	ARCH_RESHAPED_GATE = 1 << 19,
+	ARCH_SCALED_QUERY = 1 << 20, /* in the layers without rope */
 };
 
 enum role {

@@ -96,7 +96,7 @@ static int ascending(const void *a, const void *b)
 	       (*(const double *)a < *(const double *)b);
 }
 
-static void check_buffers(const char *table, double worst)
+static void check_buffers(const char *table, double most_under, double most_over)
 {
 	CLEANUP(runs_done) struct runs runs = {0};
 	AUTOFREE double *errors = NULL;
@@ -109,12 +109,13 @@ static void check_buffers(const char *table, double worst)
 		const double model = error_mib(use->model, run->rest[1]);
 		const double kv = error_mib(use->kv, run->rest[2]);
 		const double rs = error_mib(use->rs, run->rest[3]);
+		const double all = model + kv + rs + error_mib(use->compute, run->rest[4]);
 
-		errors[n] = fabs(model + kv + rs + error_mib(use->compute, run->rest[4]));
-		if (fabs(model) > 1 || fabs(kv) > 1 || fabs(rs) > 1 || errors[n] > worst)
-			fail_msg("off by %.2f, %.2f, %.2f; %.2f in all: %s", model, kv, rs,
-				 errors[n], run->line);
-		n++;
+		if (fabs(model) > 1 || fabs(kv) > 1 || fabs(rs) > 1 || all < -most_under ||
+		    all > most_over)
+			fail_msg("off by %.2f, %.2f, %.2f; %.2f in all: %s", model, kv, rs, all,
+				 run->line);
+		errors[n++] = fabs(all);
 	}
 	qsort(errors, n, sizeof(*errors), ascending);
 	print_message("%s: %zu rows, off by %.2f MiB at the median, %.2f at 95%%, %.2f at worst\n",
@@ -124,12 +125,12 @@ static void check_buffers(const char *table, double worst)
 
 TEST(buffers_match_the_logs_of_a_real_gpu)
 {
-	check_buffers("buffers.tsv", 15);
+	check_buffers("buffers.tsv", 6, 6);
 }
 
 TEST(buffers_match_the_plans_for_other_shapes_and_several_cards)
 {
-	check_buffers("planned.tsv", 100);
+	check_buffers("planned.tsv", 15, 40);
 }
 
 TEST(the_total_is_never_under_the_process_and_little_over)
