@@ -1,5 +1,6 @@
 /* llamavet-vram: predicts a llama-server's memory, and finds flags that fit. */
 #include "base/number.h"
+#include "base/secret.h"
 #include "cli/cli.h"
 #include "fleet/show.h"
 #include "fleet/view.h"
@@ -10,6 +11,7 @@
 #include "logs/measured.h"
 #include "report/out.h"
 #include "report/show.h"
+#include "swap/words.h"
 
 struct options {
 	const char *sweep;
@@ -56,6 +58,7 @@ static int open_server(const struct cli *cli, unsigned build, struct job *job, s
 	char **words = cli->rest.items;
 
 	strv_extend(&job->env, environ);
+	words += streq(*words, "env");
 	for (; *words && **words != '-' && strchr(*words, '='); words++)
 		strv_push(&job->env, *words);
 	if (*words && **words != '-')
@@ -221,6 +224,12 @@ int main(int argc, char **argv)
 	if (cli.args.n == 1 && endswith(cli.args.items[0], ".gguf")) {
 		llama_argv_set(&cli.rest, "-m", cli.args.items[0]);
 		strv_done(&cli.args);
+	}
+	if (cli.rest.n == 1 && strchr(cli.rest.items[0], ' ')) { /* a `cmd` pasted in quotes */
+		CLEANUP(strv_done) struct strv pasted = TAKE(cli.rest);
+
+		swap_split(pasted.items[0], &cli.rest);
+		secret_register_words(cli.rest.items);
 	}
 	if (cli.rest.n && cli.args.n)
 		return cli_misuse(&cli,

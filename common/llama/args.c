@@ -1,6 +1,7 @@
 /* Turning variables and flags into settings, with the defaults of the server's build. */
 #include "llama/args.h"
 
+#include <ctype.h>
 #include <limits.h>
 
 #include "base/proc.h"
@@ -111,7 +112,9 @@ static bool read_overrides(const char *value, struct llama_model_args *model)
 	vec_foreach(rule, &rules) {
 		const char *equals = strchr(*rule, '=');
 
-		if (!equals || model->overrides.n >= MAX_OVERRIDES)
+		/* Every kind of buffer has a name with a capital: "cpu" is refused. */
+		if (!equals || !isupper((unsigned char)equals[1]) ||
+		    model->overrides.n >= MAX_OVERRIDES)
 			return false;
 		*vec_push(&model->overrides) = (struct llama_override){
 			xstrndup(*rule, (size_t)(equals - *rule)), xstrdup(equals + 1)};
@@ -119,6 +122,32 @@ static bool read_overrides(const char *value, struct llama_model_args *model)
 	if (!model->cpu_moe)
 		model->cpu_moe_rank = model->overrides.n;
 	return true;
+}
+
+static bool read_numbers(const char *value, const char **ret)
+{
+	CLEANUP(strv_done) struct strv parts = {0};
+	char *end;
+
+	strv_split(&parts, value, ",/");
+	vec_foreach(part, &parts) {
+		(void)strtod(*part, &end);
+		if (end == *part)
+			return false;
+	}
+	*ret = value;
+	return true;
+}
+
+/* Of KEY=TYPE:VALUE, only whole numbers bear on memory. */
+static void read_keys(const char *value, struct strv *keys)
+{
+	CLEANUP(strv_done) struct strv items = {0};
+
+	strv_split(&items, value, ",");
+	vec_foreach(item, &items)
+		if (strstr(*item, "=int:"))
+			strv_push(keys, *item);
 }
 
 /* --lora-scaled has a colon and a factor after each path. */
@@ -151,6 +180,8 @@ static bool read_value(const struct flag *flag, const char *name, const char *va
 		return read_number(value, INT_MIN, member);
 	case FLAG_COUNT:
 		return read_number(value, 0, member);
+	case FLAG_NUMBERS:
+		return read_numbers(value, member);
 	case FLAG_LAYERS:
 		return read_layers(value, member);
 	case FLAG_SPLIT:
@@ -161,6 +192,9 @@ static bool read_value(const struct flag *flag, const char *name, const char *va
 		return read_experts(value, member);
 	case FLAG_OVERRIDES:
 		return read_overrides(value, member);
+	case FLAG_KEYS:
+		read_keys(value, member);
+		return true;
 	case FLAG_ADAPTERS:
 		read_adapters(name, value, member);
 		return true;
@@ -280,6 +314,7 @@ void llama_args_done(struct llama_args *args)
 {
 	model_args_done(&args->main);
 	model_args_done(&args->draft);
+	strv_done(&args->keys);
 	strv_done(&args->adapters);
 	strv_done(&args->unknown);
 	strv_done(&args->argv);

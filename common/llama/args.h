@@ -52,6 +52,7 @@ struct llama_args {
 	int image_max_tokens;
 	bool mtp; /* --spec-type asks for multi-token prediction */
 	int draft_max;
+	struct strv keys;     /* --override-kv's KEY=int:N */
 	struct strv adapters; /* --lora's paths */
 
 	int batch;

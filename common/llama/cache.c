@@ -23,6 +23,8 @@ static const struct ggml_type *cache_type(struct context *c, const char *name)
 {
 	const struct ggml_type *type = ggml_type_by_name(name);
 
+	if (type && !streq(type->name, name) && strcaseeq(type->name, name))
+		c->refusal = LLAMA_MISSPELT_CACHE_TYPE;
 	if (type)
 		return type;
 	c->assumed |= ASSUMED_CACHE_TYPE;

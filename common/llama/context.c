@@ -36,8 +36,7 @@ static void add_caches(const struct context *c, struct context_use *use)
 	}
 }
 
-/* -sm row deals out every matrix by the shares; -sm tensor, the caches too, and all cards compute.
- */
+/* -sm row shares out every matrix; -sm tensor the caches too, and all cards compute. */
 static void split_across(struct context *c, struct context_use *use)
 {
 	const bool everything = c->request.args->split_mode == LLAMA_SPLIT_TENSOR;

@@ -190,7 +190,6 @@ struct llama_memory projector_use(const struct llama_model *projector,
 
 /* estimate.c: the server's main context, before --fit. */
 struct context_request main_request(const struct llama_server *server, const struct gpu_set *gpus);
-/* llama_estimate() in the working space `g`; without `range`, gpu_least is the total.
- */
+/* llama_estimate() in the working space `g`; without `range`, gpu_least is the total. */
 void estimate_in(struct graph *g, const struct llama_server *server,
 		 const struct llama_machine *machine, bool range, struct llama_estimate *ret);

@@ -186,8 +186,7 @@ static void load_main(struct start *s)
 	s->offloads = e->host_read > 0;
 }
 
-/* The warm-up loads the kernels that every batch needs; a chat loads the rest, and fills the pool.
- */
+/* The warm-up loads the kernels of every batch; a chat loads the rest, and fills the pool. */
 static void run_kernels(struct start *s, unsigned d)
 {
 	const struct gpu *gpu = gpu_at(s, d);
@@ -326,8 +325,9 @@ void estimate_in(struct graph *g, const struct llama_server *server,
 		.request = main_request(server, machine->gpus),
 	};
 
-	*ret = (struct llama_estimate){.n_devices =
-					       (unsigned)MIN(machine->gpus->n, LLAMA_MAX_GPUS)};
+	*ret = (struct llama_estimate){
+		.n_devices = (unsigned)MIN(machine->gpus->n, LLAMA_MAX_GPUS),
+	};
 	run_fit(&s);
 	run_start(&s);
 	if (ret->verdict == LLAMA_OOM_COMPUTE && s.pipelined) {

@@ -53,6 +53,7 @@ enum llama_verdict {
 enum llama_refusal {
 	LLAMA_ACCEPTED,
 	LLAMA_BAD_FLAG,
+	LLAMA_MISSPELT_CACHE_TYPE, /* Q8_0, as in a file's name */
 	LLAMA_BAD_CACHE_TYPE,
 	LLAMA_NEEDS_FLASH_ATTN,
 	LLAMA_NEEDS_ALL_QUANTS, /* only some builds run these cache types on the GPU; no failure */

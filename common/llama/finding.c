@@ -19,6 +19,7 @@ enum cause llama_cause(const struct llama_estimate *estimate)
 	};
 	static const enum cause by_refusal[] = {
 		[LLAMA_BAD_FLAG] = CAUSE_BAD_FLAG,
+		[LLAMA_MISSPELT_CACHE_TYPE] = CAUSE_UNSUPPORTED_CACHE_TYPE,
 		[LLAMA_BAD_CACHE_TYPE] = CAUSE_UNSUPPORTED_CACHE_TYPE,
 		[LLAMA_NEEDS_FLASH_ATTN] = CAUSE_V_CACHE_NEEDS_FLASH_ATTN,
 	};
@@ -136,6 +137,9 @@ static struct finding *report_refusal(struct report *report, const char *id,
 
 	if (e->refusal == LLAMA_BAD_FLAG) {
 		finding_summary(f, "The server refuses to start: %s.", args->rejected);
+	} else if (e->refusal == LLAMA_MISSPELT_CACHE_TYPE) {
+		finding_summary(f, "The server knows cache types only in lower case.");
+		finding_fix(f, "Write them like q8_0.");
 	} else if (e->refusal == LLAMA_BAD_CACHE_TYPE) {
 		finding_summary(f, "The blocks of a %s/%s cache do not divide this model's heads.",
 				args->main.cache_k, args->main.cache_v);

@@ -9,12 +9,14 @@ enum flag_kind {
 	FLAG_TEXT,
 	FLAG_NUMBER,
 	FLAG_COUNT,    /* a number from 0 */
+	FLAG_NUMBERS,  /* one for each card, kept as text */
 	FLAG_BOOLEAN,  /* on or off */
 	FLAG_TRISTATE, /* or auto; the oldest builds take no value */
 	FLAG_LAYERS,
 	FLAG_SPLIT,
 	FLAG_EXPERTS,
 	FLAG_OVERRIDES,
+	FLAG_KEYS,
 	FLAG_ADAPTERS,
 	FLAG_SPECULATION,
 	FLAG_UNMODELLED,

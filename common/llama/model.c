@@ -1,8 +1,6 @@
 /* Reading a model's shape out of its header, the way llama.cpp's loader reads it. */
 #include "llama/model.h"
 
-#include "base/str.h"
-
 #define MAX_DIMENSION (UINT32_C(1) << 24) /* of a head, an embedding or a vocabulary */
 #define MAX_MODEL_BYTES (UINT64_C(1) << 43)
 #define MAX_EXPERTS 4096
@@ -158,12 +156,26 @@ static void read_weights(struct llama_model *m)
 /* Reads numbers from a header, and remembers the first that is too large to be meant. */
 struct reader {
 	const struct gguf *header;
+	const struct strv *overrides;
 	const char *absurd;
 };
 
+/* --override-kv replaces or adds a single number, never a list; the first for a key holds. */
+static uint64_t raw_number(const struct reader *r, const char *key, size_t layer, uint64_t fallback)
+{
+	vec_foreach(item, r->overrides) {
+		const char *rest = startswith(*item, r->header->architecture);
+
+		if (rest && (rest = startswith(rest, key)) && (rest = startswith(rest, "=int:")) &&
+		    !gguf_array_length(r->header, key))
+			return (uint64_t)strtoll(rest, NULL, 10);
+	}
+	return gguf_layer_uint(r->header, key, layer, fallback);
+}
+
 static uint32_t layer_number(struct reader *r, const char *key, size_t layer, uint64_t fallback)
 {
-	const uint64_t value = gguf_layer_uint(r->header, key, layer, fallback);
+	const uint64_t value = raw_number(r, key, layer, fallback);
 
 	if (value > MAX_DIMENSION && !r->absurd)
 		r->absurd = key;
@@ -274,7 +286,7 @@ static void read_numbers(struct llama_model *m, struct reader *r, const struct a
 	const struct gguf_tensor *factors =
 		m->weights.items[outer->weights[ROPE_FACTORS][0]].tensor;
 
-	m->train_ctx = (uint32_t)MIN(gguf_uint(m->header, ".context_length", 0), INT32_MAX);
+	m->train_ctx = (uint32_t)MIN(raw_number(r, ".context_length", 0, 0), INT32_MAX);
 	m->embedding = number(r, ".embedding_length", 0);
 	m->vocabulary = number(r, ".vocab_size", tokens ? tokens->dims[1] : 0);
 	m->input_width = m->embedding * (1 + MIN(number(r, ".n_deepstack_layers", 0), 16u));
@@ -302,10 +314,10 @@ static int read_language_model(struct llama_model *m, struct error *err)
 {
 	const char *name = m->header->architecture;
 	const struct arch *arch = find_arch(name);
-	const uint64_t blocks = gguf_uint(m->header, ".block_count", 0);
-	struct reader r = {m->header, NULL};
+	struct reader r = {m->header, &m->overrides, NULL};
+	const uint64_t blocks = raw_number(&r, ".block_count", 0, 0);
 
-	if (!blocks || !gguf_uint(m->header, ".embedding_length", 0))
+	if (!blocks || !number(&r, ".embedding_length", 0))
 		return error_set(err, -EBADMSG,
 				 "not a language model: it has no block count or embedding length");
 	if (blocks > MAX_LAYERS)
@@ -320,12 +332,14 @@ static int read_language_model(struct llama_model *m, struct error *err)
 	return 0;
 }
 
-int llama_model_new(const struct gguf *header, struct llama_model **ret, struct error *err)
+int llama_model_new(const struct gguf *header, char *const *overrides, struct llama_model **ret,
+		    struct error *err)
 {
 	CLEANUP(llama_model_freep) struct llama_model *m = xcalloc(1, sizeof(*m));
 	int r;
 
 	m->header = header;
+	strv_extend(&m->overrides, overrides);
 	if (streq(header->architecture, "clip"))
 		read_weights(m);
 	else if ((r = read_language_model(m, err)) < 0)
@@ -340,6 +354,7 @@ void llama_model_free(struct llama_model *model)
 {
 	if (!model)
 		return;
+	strv_done(&model->overrides);
 	vec_done(&model->weights);
 	free(model->layers);
 	gguf_free(model->owned);

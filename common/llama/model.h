@@ -1,6 +1,7 @@
 /* The shape of a model, as far as memory depends on it, worked out once from its header. */
 #pragma once
 
+#include "base/str.h"
 #include "gguf/gguf.h"
 
 #define MAX_LAYERS 512 /* as in llama.cpp */
@@ -83,6 +84,7 @@ struct llama_model {
 	char *path;	    /* NULL if the header was lent */
 	struct gguf *owned; /* the header, unless it was lent */
 	const struct gguf *header;
+	struct strv overrides; /* of its keys, as KEY=int:N */
 	unsigned traits;
 
 	unsigned n_layers;	    /* with the prediction layers, which come last */
@@ -108,8 +110,12 @@ struct llama_model {
 	uint64_t conv_state, recurrent_state; /* elements, for one slot and layer */
 };
 
-/* The header must outlive the model. That of a projector gives only its weights. */
-int llama_model_new(const struct gguf *header, struct llama_model **ret, struct error *err);
+/*
+ * The header must outlive the model. That of a projector gives only its weights. `overrides` are
+ * --override-kv's, or NULL.
+ */
+int llama_model_new(const struct gguf *header, char *const *overrides, struct llama_model **ret,
+		    struct error *err);
 void llama_model_free(struct llama_model *model);
 DEFINE_CLEANUP(struct llama_model *, llama_model_free)
 

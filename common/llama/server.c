@@ -21,22 +21,31 @@ void llama_shelf_done(struct llama_shelf *shelf)
 	vec_done(&shelf->models);
 }
 
+static bool same_words(const struct strv *a, const struct strv *b)
+{
+	for (size_t i = 0; i < a->n && i < b->n; i++)
+		if (!streq(a->items[i], b->items[i]))
+			return false;
+	return a->n == b->n;
+}
+
 /* Reads the model at a path on this machine, or else the lent header. */
-static int shelve(struct llama_shelf *shelf, const char *path, const struct gguf *lent,
-		  const struct llama_model **ret, struct error *err)
+static int shelve(struct llama_shelf *shelf, const struct llama_args *args, const char *path,
+		  const struct gguf *lent, const struct llama_model **ret, struct error *err)
 {
 	CLEANUP(gguf_freep) struct gguf *owned = NULL;
 	struct llama_model *model;
 	int r;
 
 	vec_foreach(known, &shelf->models)
-		if (path && streq((*known)->path, path)) {
+		if (path && (*known)->path && streq((*known)->path, path) &&
+		    same_words(&(*known)->overrides, &args->keys)) {
 			*ret = *known;
 			return 0;
 		}
 	if (path && (r = gguf_open(path, &owned, err)) < 0)
 		return r;
-	r = llama_model_new(owned ?: lent, &model, err);
+	r = llama_model_new(owned ?: lent, args->keys.items, &model, err);
 	if (r < 0)
 		return error_wrap(err, r, "%s", path ?: "the model");
 	model->path = xstrdup(path);
@@ -53,9 +62,9 @@ static int locate(const struct llama_command *command, const char *path, char **
 }
 
 /* Also finds the projector that comes with an -hf model. */
-static int open_model(const struct llama_command *command, const struct llama_model_args *model,
-		      struct llama_shelf *shelf, const struct llama_model **ret,
-		      char **ret_projector, struct error *err)
+static int open_model(const struct llama_command *command, const struct llama_args *args,
+		      const struct llama_model_args *model, struct llama_shelf *shelf,
+		      const struct llama_model **ret, char **ret_projector, struct error *err)
 {
 	AUTOFREE char *path = NULL;
 	int r;
@@ -68,7 +77,7 @@ static int open_model(const struct llama_command *command, const struct llama_mo
 		r = error_set(err, -ENODATA, "the model is downloaded at the start; add -m FILE");
 	else
 		r = error_set(err, -EINVAL, "the flags name no model; add -m FILE or -hf REPO");
-	return r < 0 ? r : shelve(shelf, path, NULL, ret, err);
+	return r < 0 ? r : shelve(shelf, args, path, NULL, ret, err);
 }
 
 /* `companion` is the projector that came with an -hf model, or NULL. */
@@ -82,11 +91,13 @@ static int open_projector(const struct llama_command *command, const char *compa
 	if (!args->mmproj_auto)
 		return 0;
 	if (command->projector_header)
-		return shelve(shelf, NULL, command->projector_header, &server->projector, err);
+		return shelve(shelf, args, NULL, command->projector_header, &server->projector,
+			      err);
 	if (args->mmproj && (r = locate(command, args->mmproj, &named, err)) < 0)
 		return r;
-	return named || companion ? shelve(shelf, named ?: companion, NULL, &server->projector, err)
-				  : 0;
+	return named || companion
+		       ? shelve(shelf, args, named ?: companion, NULL, &server->projector, err)
+		       : 0;
 }
 
 static int open_adapters(const struct llama_command *command, struct llama_server *server,
@@ -112,12 +123,12 @@ static int open_files(const struct llama_command *command, struct llama_shelf *s
 	const struct llama_args *args = &server->args;
 	AUTOFREE char *projector = NULL;
 	AUTOFREE char *unused = NULL;
-	int r = command->header
-			? shelve(shelf, NULL, command->header, &server->model, err)
-			: open_model(command, &args->main, shelf, &server->model, &projector, err);
+	int r = command->header ? shelve(shelf, args, NULL, command->header, &server->model, err)
+				: open_model(command, args, &args->main, shelf, &server->model,
+					     &projector, err);
 
 	if (r >= 0 && (args->draft.path || args->draft.hf_repo))
-		r = open_model(command, &args->draft, shelf, &server->draft, &unused, err);
+		r = open_model(command, args, &args->draft, shelf, &server->draft, &unused, err);
 	if (r < 0)
 		return r;
 	if (!server->model->n_layers || (server->draft && !server->draft->n_layers))
@@ -125,6 +136,10 @@ static int open_files(const struct llama_command *command, struct llama_shelf *s
 				 (server->model->n_layers ? server->draft : server->model)->path
 					 ?: "the model");
 	r = open_projector(command, projector, shelf, server, err);
+	if (r >= 0 && server->projector && server->projector->n_layers)
+		return error_set(err, -EBADMSG,
+				 "%s is a language model, and --mmproj takes a projector",
+				 server->projector->path ?: "the file");
 	return r < 0 ? r : open_adapters(command, server, err);
 }
 

@@ -20,9 +20,9 @@ With no command line it shows this machine's cards and who holds their memory,
 then each model of llama-swap's config against them, alone and beside the models
 that may be loaded with it. A _MODEL_, by id or alias, is shown in full.
 
-After *--* comes one llama-server command line, as in a shell. Its *LLAMA_ARG_*
-variables and *CUDA_VISIBLE_DEVICES* are read from there and from the
-environment. _PROGRAM_ is only read, to tell its build.
+After *--* comes one llama-server command line, as in a shell or quoted as one
+word. Its *LLAMA_ARG_* variables and *CUDA_VISIBLE_DEVICES* are read from there
+and from the environment. _PROGRAM_ is only read, to tell its build.
 
 For a server that does not fit, or has less than the margin to spare, the changes
 that make it fit are listed, cheapest first. Each has passed the same estimate.
@@ -160,7 +160,7 @@ A config gives:
   its aliases expanded. A list has up to 1,000 macros, which may add 16 MiB. There
   are up to 10,000 ids and aliases, and 10,000 terms in a matrix.
 - Only CUDA on an H100 was measured. *--rpc* servers and control vectors are not
-  counted, and *--override-kv* is not applied.
+  counted. Of *--override-kv*, only the *int* values are applied.
 
 # EXAMPLES
 

@@ -115,11 +115,30 @@ small() {
 	json '.estimate.settings | [.context, .slots]' '[4096,2]'
 }
 
+@test "a command line may start with env, or be pasted as one word" {
+	run -0 small --json -- env LLAMA_ARG_CTX_SIZE=4096 llama-server -m "$NINE"
+	json .estimate.settings.context 4096
+	run -0 small --json -- "llama-server -m '$NINE' -c 2048"
+	json .estimate.settings.context 2048
+	run -2 small --json -- "-m '$NINE' -c 131072 -ngl 99 --api-key sk-planted-1"
+	lacks planted
+}
+
+@test "--override-kv changes the model's numbers" {
+	run -0 small --json -- -m "$NINE" -c 0 -ngl 99 \
+		--override-kv tokenizer.ggml.add_bos_token=bool:false,qwen35.context_length=int:4096
+	json '[.estimate.settings.context, .estimate.gpu.kv_mib, .assumptions]' '[4096,128,[]]'
+	run -2 small --json -- -m "$NINE" -c 0 -ngl 99 --override-kv llama.context_length=int:4096
+	json .estimate.settings.context 262144
+}
+
 @test "what is unknown is said, and does not stop the estimate" {
-	run -0 small --json -- -m "$NINE" -c 8192 -ngl 99 -ctk q3_x -ctv q3_x --fork-flag 7
+	run -0 small --json -- -m "$NINE" -c 8192 -ngl 99 -ctk q3_x -ctv q3_x --fork-flag 7 \
+		--rpc 127.0.0.1:1
 	json '.estimate.gpu | [.kv_mib, .least_mib < .total_mib]' '[256,true]'
 	has "cache type q3_x"
 	has "--fork-flag"
+	has "--rpc servers are not counted"
 }
 
 @test "flags that the server refuses do not fit" {
@@ -127,6 +146,8 @@ small() {
 	json '[.fits, .findings[0].cause]' '[false,"bad-flag"]'
 	run -2 small --json -- -m "$NINE" -c 8192 -fa off -ctv q8_0
 	json '.findings[0].cause' v-cache-needs-flash-attn
+	run -2 small --json -- -m "$NINE" -c 8192 -ctk Q8_0 -ctv Q8_0
+	json '.findings[0].cause' unsupported-cache-type
 }
 
 @test "a key on the command line is never printed" {
@@ -207,6 +228,8 @@ build_of() {
 	xz -dc "$FIXTURES/memory/shapes/mmproj-qwen3.5-9b-f16.gguf.xz" >projector.gguf
 	run -3 small -- -m projector.gguf
 	has "is a projector"
+	run -3 small -- -m "$NINE" --mmproj "$NINE"
+	has "is a language model"
 	run -3 --separate-stderr small --json -- -m missing.gguf
 	json .status unknown
 	run -3 small -- -c 8192

@@ -100,6 +100,9 @@ TEST(what_the_server_refuses_is_named)
 		{"-np 0", "-np must be from 1 to 256"},
 		{"-np 257", "-np must be from 1 to 256"},
 		{"-ot exps", "-ot does not take"},
+		{"-ot exps=cpu", "-ot does not take"},
+		{"-ts 1,x", "-ts does not take"},
+		{"--fit-target most", "--fit-target does not take"},
 		{"-sm rows", "-sm does not take"},
 		{"--jinja true", "belongs to no flag"},
 	};

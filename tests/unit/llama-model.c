@@ -147,7 +147,7 @@ TEST(headers_that_cannot_be_meant_are_refused)
 		struct llama_model *model;
 		struct error err = {0};
 
-		assert_int_equal(llama_model_new(header, &model, &err), -EBADMSG);
+		assert_int_equal(llama_model_new(header, NULL, &model, &err), -EBADMSG);
 		assert_contains(err.message, (*c)[1]);
 	}
 }
