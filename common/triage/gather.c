@@ -11,6 +11,8 @@
 #define NEAR_LENGTH (6 * MINUTE)
 #define FAR_BEFORE (30 * MINUTE)
 #define FAR_AFTER (2 * HOUR)
+/* How much of their end is searched for an earlier process that could have printed the output. */
+#define RIVAL_LINES 3000
 
 #define PIPE_LIMIT (256 * MIB)
 
@@ -130,23 +132,33 @@ static void fetch_output(struct triage *t, const char *model)
 	}
 }
 
-static int scan(struct triage *t, struct turn *turn, usec_t since, usec_t until, struct error *err)
+/* All the logs that there are, with history as room for llama-swap's memory. */
+static struct logs_query all_logs(const struct triage *t, struct logs_history *history)
 {
 	const struct memory_of_model *m = &t->remembered;
-	const struct logs_history history = {m->model, m->output, m->output_size};
 	const struct settings *settings = t->sources.settings;
 	const char *unit = settings->value[SETTING_UNIT] ?: t->sources.swap->service.unit;
-	const struct logs_query query = {
+
+	*history = (struct logs_history){m->model, m->output, m->output_size};
+	return (struct logs_query){
 		.files = t->logs.items,
 		.journal = !t->sources.logs && (unit || settings_may_discover(settings)),
 		.unit = unit,
-		.histories = &history,
+		.histories = history,
 		.n_histories = !isempty(m->output),
-		.since = turn->reply->start ? since : 0,
-		.until = turn->reply->start ? until : 0,
 		.keep = true,
 	};
+}
 
+static int scan(struct triage *t, struct turn *turn, usec_t since, usec_t until, struct error *err)
+{
+	struct logs_history history;
+	struct logs_query query = all_logs(t, &history);
+
+	if (turn->reply->start) {
+		query.since = since;
+		query.until = until;
+	}
 	if (!query.files && !query.journal)
 		triage_unread(t, "journal", "discovery is off; give --unit NAME or --log FILE");
 	if (!query.files && !query.journal && !query.n_histories)
@@ -175,6 +187,24 @@ static void read_logs(struct triage *t, struct turn *turn)
 	turn->logs_failed = r < 0;
 	if (r < 0 && !turn->logs.report.unread.n)
 		triage_unread(t, t->sources.logs ? "log" : "journal", err.message);
+}
+
+/* Output that fits this process alone within minutes may still be that of yesterday's. */
+static void check_tie(const struct triage *t, struct turn *turn)
+{
+	CLEANUP(logs_result_done) struct logs_result wider = {0};
+	struct logs_history history;
+	struct logs_query query = all_logs(t, &history);
+
+	if (!has_server_output(turn) || turn->logs.server_output || !turn->life->end ||
+	    !turn->request->finding || is_reasonless(turn->request->finding->cause))
+		return;
+	query.last = RIVAL_LINES;
+	if (logs_scan(&query, &wider, NULL) < 0)
+		return;
+	vec_foreach(life, &wider.lives)
+		if ((*life)->end == turn->life->end && streq((*life)->model, turn->life->model))
+			turn->request_certain &= (*life)->tie == LOGS_TIED;
 }
 
 /* Without its log, llama-swap's list of requests still tells when this one ended, and how. */
@@ -209,6 +239,7 @@ void turn_gather(struct triage *t, const struct message *reply, struct turn *ret
 	fetch_output(t, ret->model_id);
 	ret->handed_over = t->sources.logs && !t->remembered.output;
 	read_logs(t, ret);
+	check_tie(t, ret);
 	read_activity(t, ret);
 	turn_estimate(t, ret);
 }

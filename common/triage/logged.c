@@ -68,7 +68,7 @@ static bool can_have_hit(const struct turn *turn, const struct finding *f)
 	if (f->first > latest_end(reply))
 		return false;
 	if (!f->first)
-		return failed && !turn->logs_timed && kept_proxy_down(turn, f);
+		return failed && kept_proxy_down(turn, f);
 	if (f->last < reply->start - SLACK)
 		return failed && kept_proxy_down(turn, f);
 	/* Some releases store a reply as finished when llama-swap stops under it. */

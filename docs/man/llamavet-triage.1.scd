@@ -124,8 +124,9 @@ and no log given with *--log* can be read, since only that could show a crash.
 # LIMITS
 
 The 20 most urgent replies of a chat are examined: failures first, newest first.
-The logs are read from 30 minutes before a reply to 2 hours after its start. A
-log from a pipe may be 256 MiB.
+The logs are read from 30 minutes before a reply to 2 hours after its start, and
+their last 3,000 lines for an earlier process that could have printed the same
+output. A log from a pipe may be 256 MiB.
 
 # EXAMPLES
 

@@ -210,6 +210,15 @@ empty_errors() {
 	verdict "client-timeout likely"
 }
 
+@test "output that yesterday's process could as well have printed proves nothing" {
+	incident load
+	sed s/06-27/06-26/ journal.txt | head -5 | cat - journal.txt >two-days.txt
+	triage --json --log two-days.txt --log llama-server.log load
+	verdict "gpu-oom-kv likely"
+	triage --json --log two-days.txt --log <(cat llama-server.log llama-server.log) load
+	verdict "gpu-oom-kv proved"
+}
+
 @test "a start that lost its output is explained by the next attempt's" {
 	incident load
 	rm models/*
