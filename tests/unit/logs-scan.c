@@ -265,6 +265,24 @@ TEST(a_position_loses_no_open_incident_and_repeats_no_closed_one)
 	assert_int_equal(only_finding(&fourth)->cause, CAUSE_CONCURRENCY_LIMIT);
 }
 
+TEST(a_file_that_was_emptied_and_grew_past_its_position_is_read_again)
+{
+	LOG(log);
+
+	say(&log, 0, CHAT "200 71 \"x\" 1ms");
+
+	RESULT first = scan(&log, NULL, (struct logs_query){0});
+
+	assert_int_equal(ftruncate(fileno(log.file), 0), 0);
+	rewind(log.file);
+	say(&log, 5, CHAT "429 29 \"x\" 1ms");
+	say(&log, 6, CHAT "200 71 \"x\" 1ms");
+
+	RESULT second = scan(&log, NULL, (struct logs_query){.resume = first.position});
+
+	assert_int_equal(only_finding(&second)->cause, CAUSE_CONCURRENCY_LIMIT);
+}
+
 /* Writes FOLDER/SECOND.journal with one entry, as a rotation leaves it. */
 static void write_journal(const char *folder, int second, const char *message)
 {
@@ -387,6 +405,7 @@ RUN_TESTS(cmocka_unit_test(stamps_of_every_form_mean_the_same_time),
 	  cmocka_unit_test(a_model_that_was_loaded_before_the_log_begins_still_gets_its_output),
 	  cmocka_unit_test(the_buffers_are_those_of_the_real_load),
 	  cmocka_unit_test(a_position_loses_no_open_incident_and_repeats_no_closed_one),
+	  cmocka_unit_test(a_file_that_was_emptied_and_grew_past_its_position_is_read_again),
 	  cmocka_unit_test(a_position_in_the_journal_outlasts_its_entry),
 	  cmocka_unit_test(random_cancels_are_no_timeout_but_a_limit_among_them_is),
 	  cmocka_unit_test(a_long_log_loses_no_incident))
