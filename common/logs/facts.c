@@ -108,7 +108,9 @@ static bool continues(const struct site *site, const struct fault *last, const s
 	if (!last || !last->rule || last->finding || !together(last->claim.line.at, moment_of(e)))
 		return false;
 	if (e->rule->flags & (SYSTEM | UNIT))
-		return last->claim.cause == cause;
+		return last->claim.cause == cause ||
+		       (cause == CAUSE_UPSTREAM_CRASH &&
+			last->claim.cause == CAUSE_ILLEGAL_INSTRUCTION);
 	if (last->claim.line.at.seq < site->asked.seq || last->claim.line.at.seq < site->task_seq)
 		return false;
 	if (last->rule == e->rule)

@@ -76,6 +76,7 @@ struct output {
 	struct task tasks[8]; /* begun and not released */
 	size_t n_tasks;
 	bool has_worked;
+	bool in_prompt; /* its last sign of work leaves some of a prompt to do */
 	struct quote task_line, cancel_line;
 	usec_t last_work, last_cancel; /* by output_clock() */
 	int cancels_since_work;

@@ -95,9 +95,9 @@ static bool is_about_our_unit(struct input *in, const struct record *r, struct s
 
 static bool looks_ours(struct span line)
 {
-	static const char *const words[] = {"llama_", "llama.cpp",   "llama-s",
-					    "ggml",   "gguf",	     "srv  ",
-					    "slot ",  "print_info:", "load_tensors:"};
+	static const char *const words[] = {
+		"llama_", "llama.cpp",	 "llama-s",	  "ggml",     "gguf",	 "srv  ",
+		"slot ",  "print_info:", "load_tensors:", "libllama", "libmtmd", "/server: "};
 
 	array_foreach(word, words)
 		if (span_has(line, *word))

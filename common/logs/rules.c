@@ -390,10 +390,8 @@ static const struct rule *match_rows(struct matcher *m, struct span line, struct
 	for (size_t i = 0; i < c.n; i++) {
 		const struct rule *rule = &rule_table[c.rows[i]];
 
-		if (rule->kind == EV_REQUEST)
-			return parse_request(line, e) ? rule : &chatter;
 		if (!rule->pattern || match_pattern(m, c.rows[i], line, e))
-			return rule;
+			return rule->kind != EV_REQUEST || parse_request(line, e) ? rule : &chatter;
 	}
 	return NULL;
 }

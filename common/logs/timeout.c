@@ -37,12 +37,16 @@ static const struct owner {
 	 "llama-server's --timeout is not involved."},
 };
 
-/* The round limit that the duration has just passed, or 0. aiohttp rounds its deadline up. */
+/*
+ * The round limit that the duration has just passed, or 0. aiohttp rounds its deadline up to a
+ * second, and other clients' timers for long waits are as coarse.
+ */
 static usec_t round_limit(const struct request *r)
 {
 	const usec_t duration = r->facts.duration;
 	const usec_t slack = r->from_server ? SERVER_SLACK : 0;
-	const usec_t late = strstr(r->facts.agent, "aiohttp") ? 1100 * MSEC : 400 * MSEC;
+	const bool coarse = strstr(r->facts.agent, "aiohttp") || duration >= 5 * MINUTE;
+	const usec_t late = coarse ? 1100 * MSEC : 400 * MSEC;
 
 	array_foreach(seconds, round_seconds) {
 		const usec_t limit = *seconds * SEC;

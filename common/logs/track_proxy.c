@@ -127,12 +127,14 @@ static void on_died(struct site *site, const struct event *e)
 	if (e->detail.len && !life->exit.line.at.seq)
 		claim_set(&life->exit, e);
 	life->left_alone = true;
-	/* What a pager has cut off is the part that tells a failed start from a crash. */
-	fail_life(site, life,
-		  is_cut(e->text) && !life->ready.seq && !span_has(e->text, "upstream p")
-			  ? LOGS_NEVER_READY
-			  : LOGS_DIED,
-		  e);
+
+	/* Docker and a router word a failed start like a crash, and a pager cuts the difference. */
+	const bool loading = life->output.phase && life->output.phase < PHASE_LOADED &&
+			     !span_has(e->text, "state: ready");
+	const bool early = (loading || is_cut(e->text)) && !life->ready.seq &&
+			   !span_has(e->text, "upstream p");
+
+	fail_life(site, life, early ? LOGS_NEVER_READY : LOGS_DIED, e);
 	reclaim_last_words(site, life);
 }
 
@@ -160,11 +162,8 @@ static void note_reload(struct site *site, struct life *life, const struct life 
 		return;
 	}
 	site->reloads++;
-	site->reload_score += (timed ? life->ready.time - before->ready.time <= RELOAD_WITHIN / 2
-				     : before->requests == 1 && site->current->requests == 1)
-				      ? 5
-			      : timed ? 3
-				      : 4;
+	site->reload_score +=
+		timed && life->ready.time - before->ready.time > RELOAD_WITHIN / 2 ? 3 : 5;
 
 	int64_t left = site->reload_score >= THRASH_SCORE ? site->reloads : 0;
 
@@ -176,6 +175,7 @@ static void note_reload(struct site *site, struct life *life, const struct life 
 static void on_ready(struct site *site, const struct event *e)
 {
 	struct life *life = starting_life(site, e);
+	struct output *o = &life->output;
 	const struct life *before = NULL;
 
 	life->state = LIFE_READY;
@@ -184,7 +184,10 @@ static void on_ready(struct site *site, const struct event *e)
 	quote_set(&life->ready_line, e);
 	life->port = e->port;
 	life->exit = (struct claim){0};
-	life->failure_counts &= life->output.weight != WEIGHT_NONE;
+	/* An allocation that failed on the way was one that the load could do without. */
+	if (o->memory.failed && o->phase < PHASE_LOADED && !o->load_failed && !o->device_full)
+		clear_trouble(o);
+	life->failure_counts &= o->weight != WEIGHT_NONE;
 	life_foreach_back(other, site) {
 		if (other == life || other->state == LIFE_ENDED ||
 		    !(*life->model ? streq(other->model, life->model) : other->port == life->port))
@@ -226,6 +229,11 @@ static void on_stop_asked(struct site *site, const struct event *e)
 {
 	struct life *life = open_life(site, e->model);
 
+	/* Its exit follows, and must not pass for a failure because its start is not in the log. */
+	if (!life && e->model.len && span_has(e->text, "from ready to")) {
+		life = named_life(site, e);
+		life->state = MAX(life->state, LIFE_READY);
+	}
 	if (!life)
 		return;
 	life->stop_asked = true;
@@ -305,6 +313,16 @@ static void on_server_unit(struct site *site, const struct event *e)
 	}
 }
 
+/* Whether a task that began shortly before the stop was neither finished nor cancelled. */
+static bool stop_cut_task(const struct site *site)
+{
+	const struct life *life = site->printing;
+
+	return life && life->state != LIFE_ENDED && site->stop.line.at.seq && !site->stop.orderly &&
+	       life->output.n_tasks && !life->output.cancels_since_work && !life->output.weight &&
+	       near(life->output.task_line.at, site->stop.line.at, 10 * MINUTE, 40);
+}
+
 static void on_proxy_itself(struct site *site, const struct event *e)
 {
 	struct quote line;
@@ -324,6 +342,9 @@ static void on_proxy_itself(struct site *site, const struct event *e)
 		site->stop.counts |= e->counts;
 		break;
 	case EV_PROXY_DONE:
+		if (stop_cut_task(site))
+			track_harmful_stop(site, CONFIDENCE_LIKELY,
+					   &site->printing->output.task_line);
 		site->stop.orderly = true;
 		break;
 	case EV_UNIT_DIED:

@@ -32,6 +32,13 @@ static bool is_embedding(struct span path)
 	return span_has(path, "embedding") || span_has(path, "rerank");
 }
 
+/* llama-server answers 503 to everything until its model is loaded. */
+static bool came_too_early(const struct site *site, const struct event *e)
+{
+	return e->status == 503 && !site->proxied && site->printing &&
+	       site->printing->output.phase < PHASE_LOADED;
+}
+
 static bool asks_for_model(const struct event *e)
 {
 	/* A browser or a monitor may ask the server for what it does not have. */
@@ -254,7 +261,7 @@ void track_status(struct site *site, const struct event *e)
 struct life *track_request(struct site *site, const struct event *e, bool keep_all,
 			   bool *ret_counted)
 {
-	const bool for_model = asks_for_model(e);
+	const bool for_model = asks_for_model(e) && !came_too_early(site, e);
 	struct life *life = NULL;
 
 	site->logs_requests = true;

@@ -25,7 +25,7 @@ static bool starts_process(const struct life *life, const struct event *e)
 	const bool done = o->over || o->cleaned_up || life->state == LIFE_ENDED;
 
 	if (e->rule->flags & AT_EXEC)
-		return done || o->phase >= PHASE_OPENING;
+		return (done || o->phase >= PHASE_OPENING) && !span_has(e->text, "what(): ");
 	switch (e->rule->kind) {
 	case EV_BANNER:
 		return done || o->phase >= PHASE_OPENING || o->banner == e->rule;
@@ -246,6 +246,7 @@ static void on_work(struct site *site, struct life *life, const struct event *e)
 	o->has_worked = true;
 	o->last_work = output_clock(e);
 	o->cancels_since_work = 0;
+	o->in_prompt = e->rule->kind == EV_TASK_START || span_has(e->text, "progress = 0.");
 	if (life->state == LIFE_STARTING && (!life->polls || !life->proxied))
 		life->state = LIFE_READY;
 	/* A line of progress says how long its task has run, should the log begin after its start.
@@ -294,6 +295,8 @@ void track_server(struct site *site, const struct event *e)
 	case EV_DEVICE:
 	case EV_BUFFER:
 		on_memory(o, e);
+		if (e->rule->kind == EV_BUFFER && e->rule->buffer != LOGS_WEIGHTS)
+			reach(life, PHASE_CONTEXT, e);
 		break;
 	case EV_CLEANUP:
 		o->cleaned_up = true;

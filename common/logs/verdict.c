@@ -237,9 +237,9 @@ static bool server_stalled(const struct site *site, const struct life *life)
 		return o->cancels_since_work > (int)o->n_tasks + 1;
 	/* Any build reports progress on the prompt; not all do on the reply. */
 	if (!o->cancels_since_work)
-		return o->last_work == o->tasks[o->n_tasks - 1].began &&
-		       strstr(o->task_line.text, "| task") &&
-		       now - o->last_work >= 2 * SERVER_STALL;
+		return o->in_prompt && strstr(o->task_line.text, "| task") &&
+		       now - o->last_work >=
+			       2 * MAX(SERVER_STALL, o->last_work - o->tasks[o->n_tasks - 1].began);
 	return now - o->last_work >= SERVER_STALL &&
 	       (o->cancels_since_work >= 2 || now - o->last_cancel >= MINUTE);
 }
