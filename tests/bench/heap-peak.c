@@ -13,7 +13,7 @@ static atomic_long used, peak;
 
 static void *count(void *ptr)
 {
-	const long now = used += (long)malloc_usable_size(ptr);
+	const long size = (long)malloc_usable_size(ptr), now = atomic_fetch_add(&used, size) + size;
 
 	if (now > peak)
 		peak = now;
