@@ -78,6 +78,8 @@ def run(bench):
         check = bench.tool("check", "--config", config, "--gpu", "H100", "--state-dir", scratch)
         check += ["--swap-url", server.url, "--webui-url", server.url, "--log", str(journal)]
         check += ["--db", str(register(webui_data.database(bench), ids))]
-        subprocess.run([*check, "--timeout", "10min"], check=True, stdout=subprocess.DEVNULL)
+        # The first run may have the last day's incidents to report. The second must be healthy.
+        subprocess.run([*check, "--timeout", "10min"], stdout=subprocess.DEVNULL)
+        subprocess.run(check, check=True, stdout=subprocess.DEVNULL)
         bench.limit("check: 30 models, 1M journal, 1 GB db", check, 50)
         server.shutdown()
