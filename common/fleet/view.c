@@ -113,8 +113,13 @@ int fleet_view_open(const struct settings *settings, const struct fleet_query *q
 		return r;
 	if (*gpus->problem)
 		report_unread(&view->report, "GPU", "%s", gpus->problem);
-	if (swap->config)
-		return survey(query, view, err);
+	if (swap->config) {
+		r = survey(query, view, err);
+		if (r == 0 && !swap->config->models.n && !swap->config->routes.n &&
+		    !view->report.findings.n)
+			return error_set(err, -ENODATA, "llama-swap's config defines no model");
+		return r;
+	}
 	fleet_report_rejection(swap, &view->report);
 	if (view->report.findings.n)
 		return 0;

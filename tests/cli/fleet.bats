@@ -210,3 +210,9 @@ refused() {
 	refused '10,000 terms' "$model"' + "a & " * 6000 + "a}}"'
 	refused '64 nested' "$model"' + "(" * 100 + "}}"'
 }
+
+@test "an empty config is not healthy" {
+	: >"$BATS_TEST_TMPDIR/empty.yaml"
+	run -3 llamavet vram --gpu 3090 --config "$BATS_TEST_TMPDIR/empty.yaml"
+	has "defines no model"
+}
