@@ -36,7 +36,7 @@ static int find_latest(struct webui *webui, const struct options *o, struct link
 static int check_card(const struct settings *settings, struct error *err)
 {
 	CLEANUP(gpu_set_done) struct gpu_set gpus = {0};
-	const bool named = settings->value[SETTING_GPU] || settings->value[SETTING_GPU_MEMORY];
+	const bool named = gpu_is_named(settings);
 	uint64_t margin;
 	unsigned build;
 

@@ -76,8 +76,7 @@ static int open_server(const struct cli *cli, unsigned build, struct job *job, s
 static int find_machine(const struct cli *cli, const struct options *options, struct job *job,
 			struct error *err)
 {
-	const bool named =
-		cli->settings.value[SETTING_GPU] || cli->settings.value[SETTING_GPU_MEMORY];
+	const bool named = gpu_is_named(&cli->settings);
 	CLEANUP(gpu_set_done) struct gpu_set all = {0};
 	struct host_memory host = {.available = (uint64_t)options->host_memory};
 	const int r = gpu_plan(&cli->settings, &all, err);

@@ -14,7 +14,7 @@ int room_read(const struct bench_request *request, const struct swap *swap,
 	struct host_memory host;
 	int r = host_memory_read(&host, err);
 
-	if (r == 0 && (settings->value[SETTING_GPU] || settings->value[SETTING_GPU_MEMORY]))
+	if (r == 0 && gpu_is_named(settings))
 		r = gpu_plan(settings, &named, err);
 	if (r < 0)
 		return r;

@@ -178,7 +178,7 @@ int watch_memory(const struct scene *scene, struct watch *watch)
 
 	if (r < 0)
 		return r;
-	if (!settings->value[SETTING_GPU] && !settings->value[SETTING_GPU_MEMORY])
+	if (!gpu_is_named(settings))
 		check_presence(scene, &fleet.gpus, watch);
 	for (size_t i = 0; i < fleet.gpus.n; i++)
 		if (fleet.gpus.gpus[i].live)

@@ -21,7 +21,7 @@ static void copy_gpus(const struct gpu_set *gpus, struct gpu_set *ret)
 int fleet_open(const struct settings *settings, const struct swap *swap, uint64_t host_free,
 	       struct fleet *ret, struct error *err)
 {
-	const bool named = settings->value[SETTING_GPU] || settings->value[SETTING_GPU_MEMORY];
+	const bool named = gpu_is_named(settings);
 	struct fleet_machine *machine = &ret->machine;
 	int r;
 

@@ -63,6 +63,9 @@ void gpu_probe(struct gpu_set *ret);
  */
 int gpu_plan(const struct settings *settings, struct gpu_set *ret, struct error *err);
 
+/* Whether the settings stand in for the machine, by either of those two. */
+bool gpu_is_named(const struct settings *settings);
+
 /*
  * The cards that a server sees, in its order, given its environment: NAME=value strings, NULL
  * last, or NULL. Honours CUDA_VISIBLE_DEVICES, CUDA_DEVICE_ORDER and their ROCm

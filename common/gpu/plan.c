@@ -88,6 +88,11 @@ static int set_free_memory(const char *list, struct gpu_set *set, struct error *
 	return 0;
 }
 
+bool gpu_is_named(const struct settings *settings)
+{
+	return settings->value[SETTING_GPU] || settings->value[SETTING_GPU_MEMORY];
+}
+
 int gpu_plan(const struct settings *settings, struct gpu_set *ret, struct error *err)
 {
 	const char *names = settings->value[SETTING_GPU];
@@ -99,7 +104,7 @@ int gpu_plan(const struct settings *settings, struct gpu_set *ret, struct error 
 		*ret = set;
 		return 0;
 	}
-	if (!names && !sizes)
+	if (!gpu_is_named(settings))
 		gpu_probe(&set);
 	if (names)
 		r = add_named(names, &set, err);

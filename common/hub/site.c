@@ -44,7 +44,7 @@ static void learn_speeds(const struct settings *settings, struct site *site, str
 int site_open(const struct settings *settings, int64_t host_memory, struct site *ret,
 	      struct report *report, struct error *err)
 {
-	const bool named = settings->value[SETTING_GPU] || settings->value[SETTING_GPU_MEMORY];
+	const bool named = gpu_is_named(settings);
 	const char *program = settings->value[SETTING_SERVER];
 	struct host_memory host;
 	int r = llama_settings_read(settings, &ret->machine.margin, &ret->build, err);

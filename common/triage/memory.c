@@ -20,7 +20,7 @@ static int plan_gpus(const struct triage *t, struct turn *turn, struct error *er
 {
 	const struct logs_life *life = logged_life(turn);
 	const struct settings *given = t->sources.settings;
-	const bool named = given->value[SETTING_GPU] || given->value[SETTING_GPU_MEMORY];
+	const bool named = gpu_is_named(given);
 
 	if (named || turn->local) {
 		const int r = gpu_plan(given, &turn->gpus, err);
